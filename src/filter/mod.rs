@@ -1,0 +1,320 @@
+//! The data structure. It knows nothing of the server.
+//!
+//! `Filter` is one of three kinds. `native` starts as a `list` of fingerprints and becomes a `chain`
+//! of `layer`s, which `plan` and `sizing` shape and `lines` stores. `window` rotates native filters
+//! through time. `redisbloom` is the other product's layout. `format` and `dump` save all three.
+
+mod batch;
+mod chain;
+mod dump;
+mod error;
+mod format;
+mod hash;
+mod layer;
+mod line;
+mod lines;
+mod list;
+mod memory;
+mod merge;
+mod native;
+mod params;
+mod plan;
+mod redisbloom;
+mod sizing;
+mod stats;
+mod window;
+
+use arrayvec::ArrayVec;
+
+use batch::{BATCH, Picks, Stop};
+pub use dump::{Chunk, HEADER_CURSOR, Loader, Receipt, Scans};
+pub use error::{Error, Result};
+pub use format::FORMAT_VERSION;
+use hash::Hash;
+use layer::Layer;
+pub use line::{force_portable, vector_path};
+pub use memory::{Allowance, Demand, Mover};
+use native::Native;
+pub use params::{
+    Capacity, ErrorRate, Expansion, Layout, Lifetime, MAX_BYTES, MIN_NATIVE_RATE, Params, Seed,
+};
+use plan::{GENERATIONS, Plan, Schedule};
+use redisbloom::RedisBloom;
+pub use redisbloom::{Field, FieldSource, RDB_VERSION as REDISBLOOM_RDB_VERSION};
+pub use stats::{LayerStats, Stats};
+pub use window::Millis;
+use window::Window;
+
+/// Parts of the newest layer that a lookup fetches while it hashes. Most absent items need one.
+const LOOKUP_PARTS: u8 = 2;
+
+pub struct Filter(Kind);
+
+enum Kind {
+    Native(Native),
+    Window(Box<Window>),
+    RedisBloom(Box<RedisBloom>),
+}
+
+/// What an add did with one item.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// It may have been there, and nothing changed.
+    Present,
+    New,
+    /// It may have been there, and its life in the window starts again.
+    Refreshed,
+}
+
+/// What an add did in all.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Progress {
+    /// How many items have an outcome.
+    pub handled: usize,
+    /// How many of them changed the filter.
+    pub stored: usize,
+    pub new_layers: usize,
+    /// Why the next item was refused. Those after it were not tried.
+    pub refusal: Option<Error>,
+}
+
+impl Params {
+    fn plan(&self) -> Result<Plan> {
+        let schedule = match (self.lifetime, self.sized) {
+            (Some(_), _) => Schedule::Generation,
+            (None, true) => Schedule::Sized,
+            (None, false) => Schedule::Unsized,
+        };
+        let Self { rate, capacity, expansion, .. } = *self;
+        Plan { rate, capacity, expansion, schedule, seed: self.seed.unwrap_or_default() }.checked()
+    }
+
+    /// Whether such a filter would be allowed to grow to `items`, or to that many a window.
+    pub fn check_growth(&self, items: Capacity, allowance: &Allowance) -> Result<()> {
+        if !self.expansion.scales() {
+            return Err(Error::Conflict("VALIDATESCALETO cannot be combined with NONSCALING"));
+        }
+        allowance.check(match (self.layout, self.lifetime) {
+            (Layout::RedisBloom, _) => RedisBloom::bytes_to_hold(self, items.get())?,
+            (Layout::Native, None) => self.plan()?.bytes_to_hold(items.get()),
+            (Layout::Native, Some(_)) => GENERATIONS * self.plan()?.bytes_to_hold(items.get() / 4),
+        })
+    }
+}
+
+impl Filter {
+    /// An empty filter. Here and below, only a window looks at `now`.
+    pub fn new(params: &Params, now: Millis, allowance: &mut Allowance) -> Result<Self> {
+        Ok(Self(match (params.layout, params.lifetime) {
+            (Layout::RedisBloom, _) => {
+                Kind::RedisBloom(Box::new(RedisBloom::new(params, allowance)?))
+            }
+            (Layout::Native, None) => Kind::Native(Native::new(params.plan()?, allowance)?),
+            (Layout::Native, Some(lifetime)) => {
+                Kind::Window(Box::new(Window::new(params.plan()?, lifetime, now, allowance)?))
+            }
+        }))
+    }
+
+    pub fn try_clone(&self, allowance: &mut Allowance) -> Result<Self> {
+        allowance.check(self.bytes())?;
+        Ok(Self(match &self.0 {
+            Kind::Native(native) => Kind::Native(native.try_clone(allowance)?),
+            Kind::Window(window) => Kind::Window(Box::new(window.try_clone(allowance)?)),
+            Kind::RedisBloom(filter) => Kind::RedisBloom(Box::new(filter.try_clone(allowance)?)),
+        }))
+    }
+
+    /// An empty filter with the same parameters, or `None` if this one is empty. It is no larger
+    /// than this one, so no limit applies.
+    pub fn emptied(&self) -> Result<Option<Self>> {
+        Ok(Some(Self(match &self.0 {
+            Kind::Native(native) if native.items() > 0 => {
+                Kind::Native(Native::new(native.plan, &mut Allowance::unlimited())?)
+            }
+            Kind::Window(window) if self.natives().any(|native| native.items() > 0) => {
+                Kind::Window(Box::new(Window { generations: Box::default(), ..**window }))
+            }
+            Kind::RedisBloom(filter) if filter.items() > 0 => {
+                Kind::RedisBloom(Box::new(filter.emptied()?))
+            }
+            _ => return Ok(None),
+        })))
+    }
+
+    pub fn layout(&self) -> Layout {
+        match self.0 {
+            Kind::RedisBloom(_) => Layout::RedisBloom,
+            Kind::Native(_) | Kind::Window(_) => Layout::Native,
+        }
+    }
+
+    pub fn has_window(&self) -> bool {
+        matches!(self.0, Kind::Window(_))
+    }
+
+    /// The native filters inside: itself, or a window's generations.
+    fn natives(&self) -> impl Iterator<Item = &Native> {
+        let (plain, generations) = match &self.0 {
+            Kind::Native(native) => (Some(native), &[][..]),
+            Kind::Window(window) => (None, &window.generations[..]),
+            Kind::RedisBloom(_) => (None, &[][..]),
+        };
+        plain.into_iter().chain(generations.iter().map(|generation| &generation.filter))
+    }
+
+    /// Hashes up to `count` items, and starts to fetch up to `parts` of their lines in the newest
+    /// layer. Gives the number of parts fetched.
+    #[inline(always)]
+    fn prepare<'a>(
+        &self,
+        items: impl Iterator<Item = &'a [u8]>,
+        parts: u8,
+        hashes: &mut ArrayVec<Hash, BATCH>,
+    ) -> u8 {
+        hashes.clear();
+        let (seed, newest) = match &self.0 {
+            Kind::Native(native) => (native.plan.seed, Some(native)),
+            Kind::Window(window) => {
+                (window.plan.seed, window.generations.last().map(|g| &g.filter))
+            }
+            Kind::RedisBloom(_) => {
+                hashes.extend(items.map(redisbloom::hash));
+                return 0;
+            }
+        };
+        let large = newest.and_then(|native| native.layers().last()).filter(|l| l.is_large());
+        let parts = large.map_or(0, |layer| parts.min(layer.shape.parts));
+        for item in items {
+            let hash = Hash::of(item, seed);
+            if let Some(layer) = large {
+                Layer::prefetch(layer, hash, parts);
+            }
+            hashes.push(hash);
+        }
+        parts
+    }
+
+    /// Writes for each item whether it may have been added, until the items or `answers` run out.
+    /// Gives the number of answers.
+    pub fn may_contain<'a>(
+        &self,
+        mut items: impl Iterator<Item = &'a [u8]>,
+        now: Millis,
+        answers: &mut [bool],
+    ) -> usize {
+        let (mut hashes, mut handled) = (ArrayVec::new(), 0);
+        for answers in answers.chunks_mut(BATCH) {
+            let fetched =
+                self.prepare(items.by_ref().take(answers.len()), LOOKUP_PARTS, &mut hashes);
+            let mut absent = Picks::first(hashes.len());
+            match &self.0 {
+                Kind::Native(native) => native.drop_present(&hashes, &mut absent, fetched),
+                Kind::Window(window) => window.drop_present(&hashes, &mut absent, fetched, now),
+                Kind::RedisBloom(filter) => filter.drop_present(&hashes, &mut absent),
+            }
+            answers[..hashes.len()].fill(true);
+            absent.each().for_each(|position| answers[position] = false);
+            handled += hashes.len();
+        }
+        handled
+    }
+
+    /// Adds items in order, until the items or `outcomes` run out or one is refused. A window adds
+    /// in its own epoch: see `advance`.
+    pub fn add<'a>(
+        &mut self,
+        mut items: impl Iterator<Item = &'a [u8]>,
+        outcomes: &mut [Outcome],
+        allowance: &mut Allowance,
+    ) -> Progress {
+        let (mut hashes, mut progress) = (ArrayVec::new(), Progress::default());
+        let growths = self.growths();
+        for outcomes in outcomes.chunks_mut(BATCH) {
+            self.prepare(items.by_ref().take(outcomes.len()), u8::MAX, &mut hashes);
+            let picks = &mut Picks::first(hashes.len());
+            let (mut added, mut stored) = (Picks::none(), Picks::none());
+            let result = match &mut self.0 {
+                Kind::Native(native) => native.add(&hashes, picks, &mut added, allowance),
+                Kind::Window(window) => {
+                    window.add(&hashes, picks, &mut added, &mut stored, allowance)
+                }
+                Kind::RedisBloom(filter) => filter.add(&hashes, picks, &mut added, allowance),
+            };
+            outcomes.fill(Outcome::Present);
+            stored.each().for_each(|position| outcomes[position] = Outcome::Refreshed);
+            added.each().for_each(|position| outcomes[position] = Outcome::New);
+            progress.stored += stored.len().max(added.len());
+            if let Err(Stop { position, error }) = result {
+                progress.handled += position;
+                progress.refusal = Some(error);
+                break;
+            }
+            progress.handled += hashes.len();
+        }
+        if progress.stored > 0 {
+            progress.new_layers = self.growths() - growths;
+        }
+        progress
+    }
+
+    /// A count that rises by one for each new layer, as users count them.
+    fn growths(&self) -> usize {
+        match &self.0 {
+            Kind::RedisBloom(filter) => filter.layers.len(),
+            _ => self.natives().map(|native| native.reported().0 - 1).sum(),
+        }
+    }
+
+    /// Whether adding `items` at `now` needs `advance` first. It does not if nothing would change.
+    pub fn needs_advance<'a>(&self, items: impl Iterator<Item = &'a [u8]>, now: Millis) -> bool {
+        let Kind::Window(window) = &self.0 else { return false };
+        let mut items = items.peekable();
+        if !window.is_behind(now) {
+            return false;
+        }
+        let mut answers = [true; BATCH];
+        while items.peek().is_some() {
+            self.may_contain(items.by_ref(), now, &mut answers);
+            if window.lifetime.refresh || answers.contains(&false) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Moves a window on to `now`, and frees what has expired. Gives whether anything changed.
+    pub fn advance(&mut self, now: Millis) -> bool {
+        match &mut self.0 {
+            Kind::Window(window) if window.is_behind(now) => {
+                window.advance(now);
+                true
+            }
+            _ => false,
+        }
+    }
+
+    /// The filter's size, without the allocator's rounding.
+    pub fn bytes(&self) -> u64 {
+        match &self.0 {
+            Kind::Native(native) => size_of::<Self>() as u64 + native.bytes(),
+            Kind::Window(window) => size_of::<Self>() as u64 + window.bytes(),
+            Kind::RedisBloom(filter) => filter.bytes(),
+        }
+    }
+
+    /// Shows every allocation to `mover`.
+    pub fn relocate(&mut self, mover: &mut Mover) {
+        match &mut self.0 {
+            Kind::Native(native) => native.relocate(mover),
+            Kind::Window(window) => {
+                mover.boxed(window);
+                window.relocate(mover);
+            }
+            Kind::RedisBloom(filter) => {
+                mover.boxed(filter);
+                filter.relocate(mover);
+            }
+        }
+    }
+}
