@@ -16,12 +16,15 @@ scripts/build.sh
 
 export LC_ALL=C
 unset REDISCLI_AUTH VALKEYCLI_AUTH
-text() { gzip -cdf <"$file"; }
+
+# Prints the file's lines, with nothing on those that only look blank.
+text() {
+    gzip -cdf <"$file" | awk 'NR == 1 { sub(/^\357\273\277/, "") } /^[ \t\r]*$/ { $0 = "" } { print }'
+}
 
 # The server answers 0 for a blank line as for a duplicate, so blank lines are counted here.
 counts=$(text | awk '
-    NR == 1 { sub(/^\357\273\277/, "") }
-    $0 == "" || $0 == "\r" { blank++ }
+    $0 == "" { blank++ }
     NR == 1 && /\r[^\r]/ && !/^(\377\376|\376\377)/ { bare_cr = 1 }
     END { printf "%.0f %.0f %d", NR, blank, bare_cr }
 ') || die "$file: cannot be read to its end"

@@ -27,7 +27,7 @@ refused() {
 counts "the sample" "" "20 14 6"
 
 file="$work/it's a \"list\" of \$(urls) #1.txt"
-printf '\357\273\277a\r\nb\r\n\r\n\na\nb' >"$file"
+printf '\357\273\277a\r\nb\r\n\r\n \t\na\nb' >"$file"
 counts "an odd name, BOM, CRLF, blank lines and no last newline" "$file" "6 2 2 2"
 
 file=$work/urls
