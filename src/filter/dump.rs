@@ -240,6 +240,9 @@ impl Loader {
         let mut coming = next()?;
         while let Some(chunk) = coming.take_if(|_| owed > 0) {
             require(!chunk.1.is_empty() && early.len() < 1 << 16, "it has too many chunks")?;
+            if loader.filter.layout() == Layout::Native {
+                unseal(&chunk.1, loader.filter.stamp() ^ chunk.0)?;
+            }
             owed = owed.saturating_sub(chunk.1.len() as u64);
             early.push(chunk);
             coming = next()?;
@@ -320,8 +323,9 @@ impl Loader {
         Ok(Self { filter: self.filter.try_clone(allowance)?, cursor: self.cursor })
     }
 
-    pub fn bytes(&self) -> u64 {
-        self.filter.bytes()
+    /// The filter so far. It lacks items, so only its shape means anything.
+    pub fn filter(&self) -> &Filter {
+        &self.filter
     }
 
     pub fn relocate(&mut self, mover: &mut Mover) {

@@ -77,7 +77,7 @@ fn merge_native(into: &mut Native, from: &Native, allowance: &mut Allowance) -> 
         }
     }
     for layer in from.layers().iter().filter(|layer| layer.items > 0) {
-        changed |= match chain.layers.iter_mut().find_map(|ours| unite(ours, layer)) {
+        changed |= match absorb(&mut chain.layers, layer) {
             Some(changed) => changed,
             None => chain.adopt(|| layer.try_clone(allowance)).map(|()| true)?,
         };
@@ -95,7 +95,7 @@ fn merge_redisbloom(
 ) -> Result<bool> {
     let mut changed = false;
     for layer in from.layers.iter().filter(|layer| layer.items > 0) {
-        changed |= match into.layers.iter_mut().find_map(|ours| unite(ours, layer)) {
+        changed |= match absorb(&mut into.layers, layer) {
             Some(changed) => changed,
             None => into.append(layer.try_clone(allowance)?).map(|()| true)?,
         };
@@ -115,38 +115,42 @@ trait Bits {
     fn or(&mut self, other: &Self, items: u64);
 }
 
-/// ORs `from` into `into` if the union fits, and gives whether that changed it.
-fn unite<L: Bits>(into: &mut L, from: &L) -> Option<bool> {
-    if !into.same_shape(from) {
-        return None;
+/// Finds a place for the bits of `from` in `layers`, and gives whether that changed them.
+fn absorb<L: Bits>(layers: &mut [L], from: &L) -> Option<bool> {
+    let covers = |ours: &L| {
+        let mut runs = ours.runs().zip(from.runs());
+        runs.all(|(ours, theirs)| ours.iter().zip(theirs).all(|(ours, theirs)| theirs & !ours == 0))
+    };
+    if layers.iter().any(|ours| ours.same_shape(from) && covers(ours)) {
+        return Some(false);
     }
+    layers.iter_mut().any(|ours| ours.same_shape(from) && unite(ours, from)).then_some(true)
+}
+
+/// ORs `from` into `into`, if the union fits.
+fn unite<L: Bits>(into: &mut L, from: &L) -> bool {
     let ((ours, capacity), (theirs, _)) = (into.counts(), from.counts());
     // The estimate's own error must not part layers whose union just fits.
     let room = 1.02 * capacity as f64 + libm::sqrt(capacity as f64);
     let surely_fits = ours + theirs <= capacity;
-    let sample = Census::of(into, from, SAMPLE_BYTES);
-    if !surely_fits && sample.union != sample.ours && into.items_at(sample.fill()) > 1.2 * room {
-        return None;
+    if !surely_fits && into.items_at(Census::of(into, from, SAMPLE_BYTES).fill()) > 1.2 * room {
+        return false;
     }
     let census = Census::of(into, from, usize::MAX);
-    if census.union == census.ours {
-        return Some(false);
-    }
     let estimate = into.items_at(census.fill());
     if !surely_fits && estimate > room {
-        return None;
+        return false;
     }
     // Counts miss the adds that met a false positive, so their sum may be a little short.
     let most = ours + theirs + (ours + theirs) / 50;
     let items = if census.union == census.theirs { theirs } else { (estimate as u64).min(most) };
     into.or(from, items.max(ours).max(theirs).min(capacity));
-    Some(true)
+    true
 }
 
-/// The bits set in two layers and in their union.
+/// The bits set in the source layer, and in its union with ours.
 #[derive(Default)]
 struct Census {
-    ours: u64,
     theirs: u64,
     union: u64,
     bytes: usize,
@@ -169,7 +173,6 @@ impl Census {
     }
 
     fn count(&mut self, ours: u64, theirs: u64) {
-        self.ours += u64::from(ours.count_ones());
         self.theirs += u64::from(theirs.count_ones());
         self.union += u64::from((ours | theirs).count_ones());
     }

@@ -148,9 +148,11 @@ pub(super) fn register(module: &Module, commands: &'static [Command]) -> Result<
 unsafe fn describe(handle: *mut raw::RedisModuleCommand, command: &Command) -> bool {
     let Some(set_info) = optional_api!(RedisModule_SetCommandInfo) else { return true };
     let read = raw::REDISMODULE_CMD_KEY_RO | raw::REDISMODULE_CMD_KEY_ACCESS;
+    let grow = raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_INSERT;
     let first = match command.access {
         Access::Read => read,
-        Access::Grow => raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_INSERT,
+        Access::Grow if command.keys == Keys::All => grow | raw::REDISMODULE_CMD_KEY_ACCESS,
+        Access::Grow => grow,
         Access::Shrink => raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_DELETE,
     };
     let mut specs = vec![key_spec(first, 1, 0)];

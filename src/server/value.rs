@@ -40,7 +40,7 @@ impl Value {
     pub fn bytes(&self) -> u64 {
         match &self.state {
             State::Ready(filter) => filter.bytes(),
-            State::Loading(loader) => loader.bytes(),
+            State::Loading(loader) => loader.filter().bytes(),
         }
     }
 

@@ -28,6 +28,7 @@ pub trait FieldSource {
 impl RedisBloom {
     /// The one way from saved values to a filter. It bounds the count before it reads any layer.
     fn assemble(
+        items: u64,
         count: u64,
         options: u64,
         growth: u64,
@@ -45,6 +46,7 @@ impl RedisBloom {
         let layers = (0..count).map(|_| read_layer()?.checked()).collect::<Result<_>>()?;
         let filter = Self { options, growth, layers };
         require(filter.bytes() <= MAX_BYTES, "the size is out of range")?;
+        require(filter.items() == items, "the item counts disagree")?;
         Ok(filter)
     }
 
@@ -58,9 +60,9 @@ impl RedisBloom {
             3..=RDB_VERSION => {}
             _ => return Err(Error::TooNew),
         }
-        let (_items, count, options) = (source.unsigned()?, source.unsigned()?, source.unsigned()?);
+        let (items, count, options) = (source.unsigned()?, source.unsigned()?, source.unsigned()?);
         let growth = if version == 3 { GROWTH_BEFORE_IT_WAS_SAVED } else { source.unsigned()? };
-        Self::assemble(count, options, growth, || {
+        Self::assemble(items, count, options, growth, || {
             let (capacity, error) = (source.unsigned()?, source.double()?);
             let (hashes, bits_per_item) = (source.unsigned()?, source.double()?);
             let (bits, log_bits) = (source.unsigned()?, source.unsigned()?);
@@ -105,14 +107,14 @@ impl RedisBloom {
         if length < 20 {
             return Err(Error::NotAHeader);
         }
-        let (_items, count) = (input.get_u64_le(), u64::from(input.get_u32_le()));
+        let (items, count) = (input.get_u64_le(), u64::from(input.get_u32_le()));
         let options = input.get_u32_le().into();
         let early = length == 16 + 49 * count;
         if !early && length != 20 + 53 * count {
             return Err(Error::NotAHeader);
         }
         let growth = if early { GROWTH_BEFORE_IT_WAS_SAVED } else { input.get_u32_le().into() };
-        Self::assemble(count, options, growth, || {
+        Self::assemble(items, count, options, growth, || {
             Ok(Layer {
                 data_len: input.try_get_u64_le()?,
                 bits: input.try_get_u64_le()?,

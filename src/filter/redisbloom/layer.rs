@@ -41,7 +41,9 @@ impl Layer {
                 "filter has halved its error rate to zero and cannot grow",
             ));
         }
-        let bits_per_item = -libm::log(error) / 0.480453013918201;
+        // The value is saved. A correctly rounded logarithm is the same on every platform, and
+        // agrees with the C library's that RedisBloom uses more often than `libm`'s does.
+        let bits_per_item = -pxfm::f_log(error) / 0.480453013918201;
         let needed = capacity as f64 * bits_per_item;
         if needed >= 8.0 * MAX_BYTES as f64 || capacity > MAX_COUNT / 4 {
             return Err(Error::TooLarge);

@@ -1,0 +1,208 @@
+"""Nanoseconds an item, with the contenders taking turns."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+
+import numpy as np
+from tqdm import tqdm
+
+from rig import (
+    OURS,
+    THEIRS,
+    Cost,
+    contenders,
+    fill,
+    median,
+    running,
+    send,
+    table,
+    time_load,
+    transfer,
+)
+from support.server import Server
+from wire import Load, Rows, bulk, multi, single, urls
+
+ROUNDS = 7
+POOL = 200_000
+# A filter up to this size is built anew in each round. A larger one is topped up from nearly full.
+REBUILT = 2_000_000
+NEW, ABSENT = 10**10, 2 * 10**10
+# Picks members from all through a filter's life.
+SPREAD = np.arange(POOL) * 7919
+KINDS = ("add", "hits", "misses")
+
+
+@dataclass(frozen=True)
+class Style:
+    encode: Callable[[str, str, Rows], Load]
+    add: str
+    look_up: str
+
+
+MULTI = Style(multi, "BF.MADD", "BF.MEXISTS")
+SINGLE = Style(single, "BF.ADD", "BF.EXISTS")
+BULK = Style(bulk, "BF.BULKADD", "BF.BULKEXISTS")
+SET = Style(multi, "SADD", "SMISMEMBER")
+SINGLE_SET = Style(single, "SADD", "SISMEMBER")
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """One way to do a workload, and the entrant that it is compared with."""
+
+    label: str
+    owner: str = OURS
+    style: Style = MULTI
+    key: str = "k"
+    rival: str | None = THEIRS
+
+
+BATCHES = (Entrant("batches"), Entrant(THEIRS, THEIRS, rival=None))
+IN_BULK = Entrant("bulk", style=BULK)
+SINGLY = (
+    Entrant("single", style=SINGLE, rival="RedisBloom single"),
+    Entrant("RedisBloom single", THEIRS, SINGLE, rival=None),
+)
+ITS_LAYOUT = Entrant("LAYOUT redisbloom", key="layout")
+SETS = (
+    Entrant("a SET, batches", style=SET, key="set", rival=None),
+    Entrant("a SET, single", style=SINGLE_SET, key="set", rival=None),
+)
+
+
+@dataclass(frozen=True)
+class Workload:
+    label: str
+    items: int
+    # None for a filter that BF.MADD creates.
+    rate: float | None = 0.01
+    entrants: tuple[Entrant, ...] = BATCHES
+
+
+WORKLOADS = {
+    "10k": Workload("10 thousand", 10_000),
+    "100k": Workload("100 thousand", 100_000),
+    "1m": Workload("1 million", 10**6, entrants=(*BATCHES, IN_BULK, *SINGLY, *SETS)),
+    "10m": Workload("10 million", 10**7),
+    "100m": Workload("100 million", 10**8, entrants=(*BATCHES, IN_BULK, *SINGLY, ITS_LAYOUT)),
+    "1b": Workload("1 billion", 10**9),
+    "100m-tight": Workload("100 million at 0.01%", 10**8, 0.0001, (*BATCHES, IN_BULK)),
+    "auto": Workload("Auto-grown to 2 million", 2 * 10**6, None, (*BATCHES, IN_BULK)),
+}
+
+Costs = dict[tuple[str, str], Cost]
+
+
+def prefill(servers: dict[str, Server], workload: Workload) -> None:
+    """Leaves room for the adds. RedisBloom gets the very bits that it would set, made faster."""
+    ours, members = servers[OURS], ROUNDS * POOL * 3
+    for key, layout in [("k", "native"), ("layout", "redisbloom")]:
+        ours("BF.RESERVE", key, workload.rate, workload.items, "LAYOUT", layout)
+        send(ours, bulk("BF.BULKADD", key, urls(0, members)))
+        fill(ours, key, workload.items - 2 * members)
+    if THEIRS in servers:
+        transfer(ours, "layout", servers[THEIRS], "k")
+
+
+def rebuild(server: Server, entrant: Entrant, workload: Workload) -> Load:
+    """The adds that fill empty filters: several of them, if one is too small to time."""
+    server("FLUSHALL")
+    keys = [entrant.key, *(f"k{copy}" for copy in range(1, POOL // workload.items))]
+    if workload.rate and entrant not in SETS:
+        for key in keys:
+            server("BF.RESERVE", key, workload.rate, workload.items)
+    rows = urls(0, workload.items)
+    return reduce(add, (entrant.style.encode(entrant.style.add, key, rows) for key in keys))
+
+
+def measure(workload: Workload, progress: Callable[[], object]) -> Costs:
+    costs = defaultdict(list)
+    with contenders() as servers:
+        entrants = [entrant for entrant in workload.entrants if entrant.owner in servers]
+        if workload.items > REBUILT:
+            prefill(servers, workload)
+        turns: dict[tuple[str, str], int] = defaultdict(int)
+        for round_ in range(ROUNDS):
+            for entrant in entrants[:: (-1) ** round_]:
+                server, style, key = servers[entrant.owner], entrant.style, entrant.key
+                # Each turn has its own items, so that none finds its lines in the cache.
+                first = turns[entrant.owner, key] * POOL
+                turns[entrant.owner, key] += 1
+                if workload.items > REBUILT:
+                    adds = style.encode(style.add, key, urls(NEW + first, POOL))
+                    members = urls(first, POOL)
+                else:
+                    adds = rebuild(server, entrant, workload)
+                    members = urls(0, workload.items)[SPREAD % workload.items]
+                hits = style.encode(style.look_up, key, members)
+                misses = style.encode(style.look_up, key, urls(ABSENT + first, POOL))
+                for kind, load in zip(KINDS, (adds, hits, misses), strict=True):
+                    costs[entrant.label, kind].append(time_load(server, load))
+            progress()
+    return {name: median(samples) for name, samples in costs.items()}
+
+
+def report(names: Iterable[str]) -> tuple[str, dict[str, Costs]]:
+    chosen = {name: WORKLOADS[name] for name in names}
+    with tqdm(total=ROUNDS * len(chosen), desc="speed") as bar:
+        results = {name: measure(workload, bar.update) for name, workload in chosen.items()}
+    rows = []
+    for name, costs in results.items():
+        for entrant in (e for e in chosen[name].entrants if e.owner == OURS):
+            for kind in KINDS:
+                ours, theirs = costs[entrant.label, kind], costs.get((entrant.rival or "", kind))
+                ratio = (
+                    theirs
+                    and f"{theirs.inside / ours.inside:.1f}× / {theirs.process / ours.process:.1f}×"
+                )
+                rows.append(
+                    [chosen[name].label, entrant.label, kind, ours, theirs or "", ratio or ""]
+                )
+    head = ["Items", "Commands", "Work", OURS, THEIRS, "Ratio"]
+    return table("Nanoseconds an item, inside the command / whole server", head, rows), results
+
+
+def floor() -> str:
+    """A lookup in a missing filter reads no item, so it costs only its reply."""
+    with running() as server:
+        load = multi("BF.MEXISTS", "missing", urls(0, POOL))
+        cost = median([time_load(server, load) for _ in range(ROUNDS)])
+    return table("The floor", ["Command", "Inside / whole server"], [["Replies only", cost]])
+
+
+def window() -> str:
+    """A steady stream of a million items a window, timed once all five generations are live."""
+    quarter, seconds, costs = 250_000, 2, defaultdict(list)
+    with running() as server:
+        server("BF.RESERVE", "k", 0.01, 4 * quarter, "WINDOW", 4 * seconds)
+        for epoch in tqdm(range(4 + ROUNDS), desc="window"):
+            loads = [
+                multi("BF.MADD", "k", urls(epoch * quarter, quarter)),
+                multi("BF.MEXISTS", "k", urls(max(0, epoch - 3) * quarter, 4 * quarter)[::5]),
+                multi("BF.MEXISTS", "k", urls(ABSENT + epoch * POOL, POOL)),
+            ]
+            time.sleep(seconds - time.time() % seconds)
+            for kind, load in zip(KINDS, loads, strict=True):
+                costs[kind].append(time_load(server, load))
+    rows = [[kind, median(costs[kind][4:])] for kind in KINDS]
+    return table("A window of a million items", ["Work", "Inside / whole server"], rows)
+
+
+def slowest() -> str:
+    """The slowest batch while a filter that nobody sized grows to 10 million items."""
+    with contenders() as servers:
+        for server in servers.values():
+            server("CONFIG", "SET", "slowlog-log-slower-than", 100, "slowlog-max-len", 20_000)
+        for first in tqdm(range(0, 10**7, POOL), desc="growth"):
+            load = multi("BF.MADD", "k", urls(first, POOL))
+            for server in servers.values():
+                send(server, load)
+        rows = [
+            [name, max(entry[2] for entry in server("SLOWLOG", "GET", -1)) / 1000]
+            for name, server in servers.items()
+        ]
+    return table("The slowest BF.MADD while growing to 10 million", ["Module", "ms"], rows)
