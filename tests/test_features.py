@@ -172,7 +172,8 @@ def test_the_new_commands_work_from_lua(server):
         local added = redis.call('BF.BULKADD', KEYS[2], 'LINES', 'a\\nb\\na')
         redis.call('BF.MERGE', KEYS[3], KEYS[2])
         redis.call('BF.CLEAR', KEYS[2])
-        return {added, redis.call('BF.CHECK', KEYS[3], 'b', 'c'), redis.call('BF.STATS', KEYS[1])[18]}
+        local window = redis.call('BF.STATS', KEYS[1])[18]
+        return {added, redis.call('BF.CHECK', KEYS[3], 'b', 'c'), window}
     """
     assert server("EVAL", script, 3, "w", "k", "m") == [b"110", [1, 0], 60]
 

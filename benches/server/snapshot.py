@@ -46,7 +46,7 @@ def peak_resident(server: Server) -> int:
 
 
 def large_filter() -> str:
-    """Peak resident memory over the size of a full 500 MB filter, and the time that UNLINK takes."""
+    """Peak resident memory over the size of a full 500 MB filter, and how long UNLINK takes."""
     rows = []
     cases = [("native", "yes"), ("redisbloom", "yes"), ("redisbloom", "no")]
     for layout, compression in tqdm(cases, desc="500 MB"):

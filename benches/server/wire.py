@@ -7,16 +7,16 @@ from numpy.typing import NDArray
 
 BATCH = 1000
 PREFIX = b"https://www.example.com/articles/2026/page-"
-DIGITS = 12
+FOUR_DIGITS = np.array([b"%04d" % number for number in range(10**4)])
 
 Rows = NDArray[np.uint8]
 
 
 def urls(first: int, count: int) -> Rows:
     """A run of 55-byte URLs, one a row."""
-    numbers = np.arange(first, first + count, dtype=np.int64)[:, None]
-    digits = numbers // 10 ** np.arange(DIGITS - 1, -1, -1) % 10 + ord("0")
-    return framed(PREFIX, digits.astype(np.uint8), b"")
+    numbers = np.arange(first, first + count)
+    groups = np.stack([FOUR_DIGITS[numbers // unit % 10**4] for unit in (10**8, 10**4, 1)], axis=1)
+    return framed(PREFIX, groups.view(np.uint8), b"")
 
 
 def ids(first: int, count: int) -> bytes:

@@ -1,73 +1,95 @@
 //! The unit of work: a few dozen items, all hashed before any is probed, so that their cache
 //! misses overlap.
 
-use std::ops::Deref;
+use std::num::NonZeroU64;
 
 use super::error::Error;
 use super::hash::Hash;
 
-pub(super) const BATCH: usize = 128;
+pub(super) const BATCH: usize = u64::BITS as usize;
 
-/// The hashes of one batch.
-pub(super) type Hashes = [Hash];
+/// The hashes of one batch. Those past its end are stale, and are never picked.
+pub(super) type Hashes = [Hash; BATCH];
 
-/// Positions in a batch, in rising order.
-#[derive(Clone)]
-pub(super) struct Picks {
-    positions: [u8; BATCH],
-    len: usize,
+/// Fills `slots` until the items run out, and gives how many it filled.
+#[inline(always)]
+pub(super) fn hash_each<'a>(
+    items: &mut impl Iterator<Item = &'a [u8]>,
+    slots: &mut [Hash],
+    hash: impl Fn(&[u8]) -> Hash,
+) -> usize {
+    for (count, slot) in slots.iter_mut().enumerate() {
+        let Some(item) = items.next() else { return count };
+        *slot = hash(item);
+    }
+    slots.len()
 }
+
+/// A set of positions in a batch, as one word, so that it stays in a register.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Picks(u64);
 
 impl Picks {
     #[inline(always)]
-    pub fn none() -> Self {
-        Self::first(0)
-    }
-
-    #[inline(always)]
     pub fn first(count: usize) -> Self {
-        Self { positions: std::array::from_fn(|position| position as u8), len: count }
-    }
-
-    /// Appends without a branch, because whether a probe hits is often unpredictable.
-    #[inline(always)]
-    pub fn push_if(&mut self, position: u8, wanted: bool) {
-        self.positions[self.len % BATCH] = position;
-        self.len += usize::from(wanted);
+        Self(!u64::MAX.unbounded_shl(count as u32))
     }
 
     #[inline(always)]
-    pub fn retain(&mut self, mut keep: impl FnMut(usize) -> bool) {
-        let count = std::mem::take(&mut self.len);
-        for index in 0..count {
-            let position = self.positions[index % BATCH];
-            self.push_if(position, keep(position.into()));
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.0.count_ones() as usize
+    }
+
+    /// Writes the second value at each position in the set, and the first elsewhere.
+    #[inline(always)]
+    pub fn spell<T: Copy>(self, out: &mut [T], [unpicked, picked]: [T; 2]) {
+        // Most batches are nearly all one or the other, so only the rarer value costs a loop.
+        let (common, rare, rare_picks) = match 2 * self.len() > out.len() {
+            true => (picked, unpicked, Self(Self::first(out.len()).0 & !self.0)),
+            false => (unpicked, picked, self),
+        };
+        out.fill(common);
+        rare_picks.each().for_each(|position| out[position] = rare);
+    }
+
+    /// Takes no branch, because whether a probe hits is often unpredictable.
+    #[inline(always)]
+    pub fn insert_if(&mut self, position: usize, wanted: bool) {
+        self.0 |= u64::from(wanted) << position;
+    }
+
+    #[inline(always)]
+    pub fn insert_all(&mut self, others: Self) {
+        self.0 |= others.0;
+    }
+
+    #[inline(always)]
+    pub fn filter(self, mut keep: impl FnMut(usize) -> bool) -> Self {
+        let mut kept = Self::default();
+        for position in self.each() {
+            kept.insert_if(position, keep(position));
         }
+        kept
     }
 
     #[inline(always)]
-    pub fn remove(&mut self, others: &Self) {
-        if others.len == self.len {
-            self.len = 0;
-        } else if others.len > 0 {
-            let mut gone = [false; BATCH];
-            others.each().for_each(|position| gone[position % BATCH] = true);
-            self.retain(|position| !gone[position % BATCH]);
-        }
+    pub fn remove(&mut self, others: Self) {
+        self.0 &= !others.0;
     }
 
+    /// The positions in rising order.
     #[inline(always)]
-    pub fn each(&self) -> impl Iterator<Item = usize> {
-        self.iter().map(|&position| position.into())
-    }
-}
-
-impl Deref for Picks {
-    type Target = [u8];
-
-    #[inline(always)]
-    fn deref(&self) -> &[u8] {
-        &self.positions[..self.len]
+    pub fn each(mut self) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || {
+            let position = NonZeroU64::new(self.0)?.trailing_zeros();
+            self.0 &= self.0 - 1;
+            Some(position as usize)
+        })
     }
 }
 
@@ -84,7 +106,7 @@ pub(super) trait Layers {
 
     /// Adds picks to the newest layer, and notes the new ones in `added`. Gives the position of
     /// the first new item for which it has no room.
-    fn fill(&mut self, hashes: &Hashes, picks: &Picks, added: &mut Picks) -> Option<usize>;
+    fn fill(&mut self, hashes: &Hashes, picks: Picks, added: &mut Picks) -> Option<usize>;
 }
 
 /// Adds the picks in order, and calls `grow` whenever the newest layer is full.
@@ -97,8 +119,8 @@ pub(super) fn add<L: Layers>(
 ) -> Result<(), Stop> {
     loop {
         layers.drop_known(hashes, picks);
-        let Some(position) = layers.fill(hashes, picks, added) else { return Ok(()) };
+        let Some(position) = layers.fill(hashes, *picks, added) else { return Ok(()) };
         grow(layers).map_err(|error| Stop { position, error })?;
-        picks.retain(|later| later >= position);
+        picks.remove(Picks::first(position));
     }
 }

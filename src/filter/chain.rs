@@ -69,7 +69,7 @@ fn drop_present(layers: &[Layer], hashes: &Hashes, picks: &mut Picks, mut fetche
         if picks.is_empty() {
             break;
         }
-        layer.drop_present(kernel, hashes, picks, std::mem::take(&mut fetched));
+        picks.remove(layer.present(kernel, hashes, *picks, std::mem::take(&mut fetched)));
     });
 }
 
@@ -82,7 +82,7 @@ impl Layers for Chain {
         }
     }
 
-    fn fill(&mut self, hashes: &Hashes, picks: &Picks, added: &mut Picks) -> Option<usize> {
+    fn fill(&mut self, hashes: &Hashes, picks: Picks, added: &mut Picks) -> Option<usize> {
         let newest = &mut self.layers[self.layers.len() - 1];
         with_kernel!(kernel => newest.fill(kernel, hashes, picks, added))
     }

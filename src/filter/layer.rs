@@ -1,6 +1,6 @@
 //! One native layer: a blocked Bloom filter of fixed size.
 
-use super::batch::{BATCH, Hashes, Picks};
+use super::batch::{Hashes, Picks};
 use super::error::Result;
 use super::hash::{Hash, Width};
 use super::line::{Choices, Kernel, Portable, prefetch};
@@ -9,8 +9,8 @@ use super::memory::Allowance;
 use super::plan::Blueprint;
 use super::sizing::Shape;
 
-/// A smaller layer stays in the processor's own caches, where prefetching only costs time.
-const PREFETCH_BYTES: u64 = 128 << 10;
+/// A smaller layer stays in the processor's caches, where prefetching only costs time.
+const PREFETCH_BYTES: u64 = 2 << 20;
 
 pub(super) struct Layer {
     pub shape: Shape,
@@ -76,78 +76,81 @@ impl Layer {
         }
     }
 
-    /// Removes the picks that this layer may contain. It goes part by part, so that most absent
-    /// items cost one line. The first `fetched` parts have been prefetched.
     #[inline(always)]
-    pub fn drop_present(
+    fn part_has(&self, kernel: impl Kernel, choices: &Choices, part: u8, key: Hash) -> bool {
+        kernel.has(self.lines.get(self.index(part, key)), choices.pattern(key))
+    }
+
+    #[inline(always)]
+    fn later_parts_have(&self, kernel: impl Kernel, choices: &Choices, mut key: Hash) -> bool {
+        let mut present = true;
+        for part in 1..self.shape.parts {
+            key = key.next();
+            present &= self.part_has(kernel, choices, part, key);
+        }
+        present
+    }
+
+    #[inline(always)]
+    fn has(&self, kernel: impl Kernel, key: Hash) -> bool {
+        let choices = Choices::of(self.shape.lanes);
+        self.part_has(kernel, choices, 0, key) && self.later_parts_have(kernel, choices, key)
+    }
+
+    /// The picks that this layer may contain. The first part goes first for them all, so that most
+    /// absent items cost one line. The first `fetched` parts have been prefetched.
+    #[inline(always)]
+    pub fn present(
         &self,
         kernel: impl Kernel,
         hashes: &Hashes,
-        picks: &mut Picks,
+        picks: Picks,
         fetched: u8,
-    ) {
-        let choices = Choices::of(self.shape.lanes);
-        let has =
-            |part, key| kernel.has(self.lines.get(self.index(part, key)), choices.pattern(key));
-        if let [only] = **picks {
-            let present = self.has(kernel, self.key(hashes[usize::from(only)]));
-            return picks.retain(|_| !present);
-        }
+    ) -> Picks {
+        let (choices, parts) = (Choices::of(self.shape.lanes), self.shape.parts);
         if fetched == 0 && self.is_large() {
-            picks.each().for_each(|position| self.prefetch(hashes[position], 1));
+            for position in picks.each() {
+                self.prefetch(hashes[position], 1);
+            }
         }
-        let mut hits = picks.clone();
-        hits.retain(
+        let hits = picks.filter(
             #[inline(always)]
-            |position| has(0, self.key(hashes[position])),
+            |position| self.part_has(kernel, choices, 0, self.key(hashes[position])),
         );
-        if self.shape.parts > 1 && !hits.is_empty() {
-            let mut keys = [Hash::default(); BATCH];
-            hits.each().for_each(|position| keys[position] = self.key(hashes[position]));
-            for part in 1..self.shape.parts {
-                for position in hits.each() {
-                    keys[position] = keys[position].next();
-                    if part >= fetched {
-                        prefetch(self.lines.get(self.index(part, keys[position])));
-                    }
-                }
-                hits.retain(
-                    #[inline(always)]
-                    |position| has(part, keys[position]),
-                );
+        if parts == 1 {
+            return hits;
+        }
+        if fetched < parts && self.is_large() {
+            for position in hits.each() {
+                self.prefetch(hashes[position], parts);
             }
         }
-        picks.remove(&hits);
+        hits.filter(
+            #[inline(always)]
+            |position| self.later_parts_have(kernel, choices, self.key(hashes[position])),
+        )
     }
 
+    /// Sets an item's bits in one part, and gives whether any was new. A line that has them is not
+    /// written, so that a repeat copies no page while a snapshot is being saved.
     #[inline(always)]
-    fn has(&self, kernel: impl Kernel, mut key: Hash) -> bool {
-        let choices = Choices::of(self.shape.lanes);
-        for part in 0..self.shape.parts {
-            if !kernel.has(self.lines.get(self.index(part, key)), choices.pattern(key)) {
-                return false;
-            }
+    fn set_part(&mut self, kernel: impl Kernel, choices: &Choices, part: u8, key: Hash) -> bool {
+        let (line, pattern) = (self.lines.get_mut(self.index(part, key)), choices.pattern(key));
+        let new = !kernel.has(line, pattern);
+        if new {
+            kernel.set(line, pattern);
+        }
+        new
+    }
+
+    /// Sets an item's bits without counting it, and gives whether any was new.
+    #[inline(always)]
+    fn set(&mut self, kernel: impl Kernel, choices: &Choices, mut key: Hash) -> bool {
+        let mut new = self.set_part(kernel, choices, 0, key);
+        for part in 1..self.shape.parts {
             key = key.next();
+            new |= self.set_part(kernel, choices, part, key);
         }
-        true
-    }
-
-    /// Whether the item was new. A line that has its bits is not written, so that a repeat copies
-    /// no page while a snapshot is being saved.
-    #[inline(always)]
-    fn insert(&mut self, kernel: impl Kernel, choices: &Choices, mut key: Hash) -> bool {
-        let mut new = false;
-        for part in 0..self.shape.parts {
-            if part > 0 {
-                key = key.next();
-            }
-            let (line, pattern) = (self.lines.get_mut(self.index(part, key)), choices.pattern(key));
-            if !kernel.has(line, pattern) {
-                kernel.set(line, pattern);
-                new = true;
-            }
-        }
-        self.items += u64::from(new);
         new
     }
 
@@ -157,16 +160,27 @@ impl Layer {
         &mut self,
         kernel: impl Kernel,
         hashes: &Hashes,
-        picks: &Picks,
+        picks: Picks,
         added: &mut Picks,
     ) -> Option<usize> {
         let choices = Choices::of(self.shape.lanes);
-        for &position in picks.iter() {
-            let key = self.key(hashes[usize::from(position)]);
-            if self.items < self.capacity {
-                added.push_if(position, self.insert(kernel, choices, key));
-            } else if !self.has(kernel, key) {
-                return Some(position.into());
+        if picks.len() as u64 <= self.capacity - self.items {
+            let new = picks.filter(
+                #[inline(always)]
+                |position| self.set(kernel, choices, self.key(hashes[position])),
+            );
+            self.items += new.len() as u64;
+            added.insert_all(new);
+            return None;
+        }
+        for position in picks.each() {
+            let key = self.key(hashes[position]);
+            if !self.has(kernel, key) {
+                if self.items == self.capacity {
+                    return Some(position);
+                }
+                added.insert_if(position, self.set(kernel, choices, key));
+                self.items += 1;
             }
         }
         None
@@ -181,8 +195,8 @@ impl Layer {
         let choices = Choices::of(self.shape.lanes);
         for fingerprint in fingerprints {
             // Each counts even if its bits were set: its add answered 1.
-            let new = self.insert(Portable, choices, Hash::of_fingerprint(fingerprint));
-            self.items += u64::from(!new);
+            self.set(Portable, choices, Hash::of_fingerprint(fingerprint));
+            self.items += 1;
         }
     }
 }

@@ -88,6 +88,7 @@ pub(super) use avx2::Avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx2 {
     use std::arch::x86_64::*;
+    use std::sync::LazyLock;
 
     use super::{Kernel, Line, Pattern};
 
@@ -97,16 +98,20 @@ mod avx2 {
     impl Avx2 {
         #[inline]
         pub fn detect() -> Option<Self> {
-            let present = is_x86_feature_detected!("avx2")
-                && is_x86_feature_detected!("bmi2")
-                && is_x86_feature_detected!("lzcnt");
-            present.then_some(Self(()))
+            static PRESENT: LazyLock<bool> = LazyLock::new(|| {
+                is_x86_feature_detected!("avx2")
+                    && is_x86_feature_detected!("bmi1")
+                    && is_x86_feature_detected!("bmi2")
+                    && is_x86_feature_detected!("lzcnt")
+                    && is_x86_feature_detected!("popcnt")
+            });
+            PRESENT.then_some(Self(()))
         }
 
         /// Calls `work`, compiled for these instructions if it is inlined.
         #[inline(always)]
         pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
-            #[target_feature(enable = "avx2,bmi2,lzcnt")]
+            #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
             fn enabled<T>(work: impl FnOnce() -> T) -> T {
                 work()
             }

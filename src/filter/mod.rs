@@ -24,14 +24,12 @@ mod sizing;
 mod stats;
 mod window;
 
-use arrayvec::ArrayVec;
-
-use batch::{BATCH, Picks, Stop};
+use batch::{BATCH, Hashes, Picks, Stop, hash_each};
 pub use dump::{Chunk, HEADER_CURSOR, Loader, Receipt, Scans};
 pub use error::{Error, Result};
 pub use format::FORMAT_VERSION;
 use hash::Hash;
-use layer::Layer;
+use line::with_kernel;
 pub use line::{force_portable, vector_path};
 pub use memory::{Allowance, Demand, Mover};
 use native::Native;
@@ -163,36 +161,38 @@ impl Filter {
         plain.into_iter().chain(generations.iter().map(|generation| &generation.filter))
     }
 
-    /// Hashes up to `count` items, and starts to fetch up to `parts` of their lines in the newest
-    /// layer. Gives the number of parts fetched.
+    /// Hashes up to `most` items, and starts to fetch up to `parts` of their lines in the newest
+    /// layer, if it is large. Gives the number of items, and of parts fetched.
     #[inline(always)]
     fn prepare<'a>(
         &self,
-        items: impl Iterator<Item = &'a [u8]>,
+        items: &mut impl Iterator<Item = &'a [u8]>,
+        most: usize,
         parts: u8,
-        hashes: &mut ArrayVec<Hash, BATCH>,
-    ) -> u8 {
-        hashes.clear();
+        hashes: &mut Hashes,
+    ) -> (usize, u8) {
+        let slots = &mut hashes[..most];
         let (seed, newest) = match &self.0 {
             Kind::Native(native) => (native.plan.seed, Some(native)),
             Kind::Window(window) => {
                 (window.plan.seed, window.generations.last().map(|g| &g.filter))
             }
-            Kind::RedisBloom(_) => {
-                hashes.extend(items.map(redisbloom::hash));
-                return 0;
-            }
+            Kind::RedisBloom(_) => return (hash_each(items, slots, redisbloom::hash), 0),
         };
         let large = newest.and_then(|native| native.layers().last()).filter(|l| l.is_large());
-        let parts = large.map_or(0, |layer| parts.min(layer.shape.parts));
-        for item in items {
-            let hash = Hash::of(item, seed);
-            if let Some(layer) = large {
-                Layer::prefetch(layer, hash, parts);
+        // The wider instruction set that comes with the vector path speeds up hashing too.
+        with_kernel!(_kernel => match large {
+            None => (hash_each(items, slots, #[inline(always)] |item| Hash::of(item, seed)), 0),
+            Some(layer) => {
+                let parts = parts.min(layer.shape.parts);
+                let count = hash_each(items, slots, #[inline(always)] |item| {
+                    let hash = Hash::of(item, seed);
+                    layer.prefetch(hash, parts);
+                    hash
+                });
+                (count, parts)
             }
-            hashes.push(hash);
-        }
-        parts
+        })
     }
 
     /// Writes for each item whether it may have been added, until the items or `answers` run out.
@@ -203,19 +203,17 @@ impl Filter {
         now: Millis,
         answers: &mut [bool],
     ) -> usize {
-        let (mut hashes, mut handled) = (ArrayVec::new(), 0);
+        let (hashes, mut handled) = (&mut [Hash::default(); BATCH], 0);
         for answers in answers.chunks_mut(BATCH) {
-            let fetched =
-                self.prepare(items.by_ref().take(answers.len()), LOOKUP_PARTS, &mut hashes);
-            let mut absent = Picks::first(hashes.len());
+            let (count, fetched) = self.prepare(&mut items, answers.len(), LOOKUP_PARTS, hashes);
+            let mut absent = Picks::first(count);
             match &self.0 {
-                Kind::Native(native) => native.drop_present(&hashes, &mut absent, fetched),
-                Kind::Window(window) => window.drop_present(&hashes, &mut absent, fetched, now),
-                Kind::RedisBloom(filter) => filter.drop_present(&hashes, &mut absent),
+                Kind::Native(native) => native.drop_present(hashes, &mut absent, fetched),
+                Kind::Window(window) => window.drop_present(hashes, &mut absent, fetched, now),
+                Kind::RedisBloom(filter) => filter.drop_present(hashes, &mut absent),
             }
-            answers[..hashes.len()].fill(true);
-            absent.each().for_each(|position| answers[position] = false);
-            handled += hashes.len();
+            absent.spell(&mut answers[..count], [true, false]);
+            handled += count;
         }
         handled
     }
@@ -228,29 +226,28 @@ impl Filter {
         outcomes: &mut [Outcome],
         allowance: &mut Allowance,
     ) -> Progress {
-        let (mut hashes, mut progress) = (ArrayVec::new(), Progress::default());
+        let (hashes, mut progress) = (&mut [Hash::default(); BATCH], Progress::default());
         let growths = self.growths();
         for outcomes in outcomes.chunks_mut(BATCH) {
-            self.prepare(items.by_ref().take(outcomes.len()), u8::MAX, &mut hashes);
-            let picks = &mut Picks::first(hashes.len());
-            let (mut added, mut stored) = (Picks::none(), Picks::none());
+            let (count, _) = self.prepare(&mut items, outcomes.len(), u8::MAX, hashes);
+            let picks = &mut Picks::first(count);
+            let (mut added, mut refreshed) = (Picks::default(), Picks::default());
             let result = match &mut self.0 {
-                Kind::Native(native) => native.add(&hashes, picks, &mut added, allowance),
+                Kind::Native(native) => native.add(hashes, picks, &mut added, allowance),
                 Kind::Window(window) => {
-                    window.add(&hashes, picks, &mut added, &mut stored, allowance)
+                    window.add(hashes, picks, &mut added, &mut refreshed, allowance)
                 }
-                Kind::RedisBloom(filter) => filter.add(&hashes, picks, &mut added, allowance),
+                Kind::RedisBloom(filter) => filter.add(hashes, picks, &mut added, allowance),
             };
-            outcomes.fill(Outcome::Present);
-            stored.each().for_each(|position| outcomes[position] = Outcome::Refreshed);
-            added.each().for_each(|position| outcomes[position] = Outcome::New);
-            progress.stored += stored.len().max(added.len());
+            added.spell(&mut outcomes[..count], [Outcome::Present, Outcome::New]);
+            refreshed.each().for_each(|position| outcomes[position] = Outcome::Refreshed);
+            progress.stored += added.len() + refreshed.len();
             if let Err(Stop { position, error }) = result {
                 progress.handled += position;
                 progress.refusal = Some(error);
                 break;
             }
-            progress.handled += hashes.len();
+            progress.handled += count;
         }
         if progress.stored > 0 {
             progress.new_layers = self.growths() - growths;

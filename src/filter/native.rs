@@ -70,9 +70,10 @@ impl Native {
     /// See `Chain::drop_present`.
     pub fn drop_present(&self, hashes: &Hashes, picks: &mut Picks, fetched: u8) {
         match &self.form {
-            Form::List(list) => picks.retain(|position| {
-                list.gap_for(list.width().fingerprint(hashes[position])).is_some()
-            }),
+            Form::List(list) => {
+                let fingerprint = |position: usize| list.width().fingerprint(hashes[position]);
+                *picks = picks.filter(|position| list.gap_for(fingerprint(position)).is_some());
+            }
             Form::Chain(chain) => chain.drop_present(hashes, picks, fetched),
         }
     }
@@ -87,11 +88,11 @@ impl Native {
     ) -> std::result::Result<(), Stop> {
         let mut position = 0;
         if let Form::List(list) = &mut self.form {
-            match fill_list(list, &self.plan, hashes, picks, added, allowance)? {
+            match fill_list(list, &self.plan, hashes, *picks, added, allowance)? {
                 None => return Ok(()),
                 Some(unplaced) => position = unplaced,
             }
-            picks.retain(|later| later >= position);
+            picks.remove(Picks::first(position));
         }
         let plan = self.plan;
         let chain = self.chain(allowance).map_err(|error| Stop { position, error })?;
@@ -158,7 +159,7 @@ fn fill_list(
     list: &mut List,
     plan: &Plan,
     hashes: &Hashes,
-    picks: &Picks,
+    picks: Picks,
     added: &mut Picks,
     allowance: &mut Allowance,
 ) -> std::result::Result<Option<usize>, Stop> {
@@ -175,7 +176,7 @@ fn fill_list(
             return Ok(Some(position));
         }
         allowance.take(width as u64).and_then(|()| list.insert(gap, fingerprint)).map_err(stop)?;
-        added.push_if(position as u8, true);
+        added.insert_if(position, true);
     }
     Ok(None)
 }

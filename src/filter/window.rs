@@ -89,14 +89,14 @@ impl Window {
         }
     }
 
-    /// Adds the picks in the filter's own epoch. Notes the new ones in `added`, and those that
-    /// changed the filter, new or not, in `stored`.
+    /// Adds the picks in the filter's own epoch. Notes the new ones in `added`, and the others that
+    /// changed the filter in `refreshed`.
     pub fn add(
         &mut self,
         hashes: &Hashes,
         picks: &mut Picks,
         added: &mut Picks,
-        stored: &mut Picks,
+        refreshed: &mut Picks,
         allowance: &mut Allowance,
     ) -> std::result::Result<(), Stop> {
         let older = self.generations.len() - usize::from(self.is_open());
@@ -110,15 +110,16 @@ impl Window {
             self.open_generation(allowance).map_err(|error| Stop { position, error })?;
         }
         let newest = &mut self.generations[older];
-        let outcome = newest.filter.add(hashes, picks, stored, allowance);
-        newest.items += stored.len() as u64;
-        added.clone_from(stored);
+        let outcome = newest.filter.add(hashes, picks, added, allowance);
+        newest.items += added.len() as u64;
         if self.lifetime.refresh {
+            *refreshed = *added;
             for generation in self.generations[..older].iter_mut().rev() {
                 let before = added.len();
                 generation.filter.drop_present(hashes, added, 0);
                 generation.items = generation.items.saturating_sub((before - added.len()) as u64);
             }
+            refreshed.remove(*added);
         }
         outcome
     }

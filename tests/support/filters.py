@@ -53,7 +53,8 @@ def error_of(server: Server, *command: object) -> str:
 
 
 def scandump(server: Server, key: str) -> Chunks:
-    chunks, cursor = [], 0
+    chunks: Chunks = []
+    cursor = 0
     while True:
         cursor, data = server("BF.SCANDUMP", key, cursor)
         if cursor == 0:

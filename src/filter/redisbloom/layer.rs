@@ -126,21 +126,21 @@ impl Layer {
     /// Removes the picks that this layer may contain, taking one probe of them all at a time.
     pub fn drop_present(&self, hashes: &Hashes, picks: &mut Picks) {
         if picks.len() <= 1 {
-            return picks.retain(|item| !self.has(hashes[item]));
+            return picks.remove(picks.filter(|item| self.has(hashes[item])));
         }
-        let mut hits = picks.clone();
+        let mut hits = *picks;
         let mut positions = [0; BATCH];
         for probe in 0..self.hashes {
             for item in hits.each() {
                 positions[item] = self.position(hashes[item], probe);
                 prefetch(&self.data[positions[item] / 8]);
             }
-            hits.retain(|item| self.view()[positions[item]]);
+            hits = hits.filter(|item| self.view()[positions[item]]);
             if hits.is_empty() {
                 return;
             }
         }
-        picks.remove(&hits);
+        picks.remove(hits);
     }
 
     fn prefetch(&self, hash: Hash) {
@@ -148,7 +148,7 @@ impl Layer {
     }
 
     /// See `Layers::fill`.
-    pub fn fill(&mut self, hashes: &Hashes, picks: &Picks, added: &mut Picks) -> Option<usize> {
+    pub fn fill(&mut self, hashes: &Hashes, picks: Picks, added: &mut Picks) -> Option<usize> {
         let mut ahead = picks.each().map(|item| hashes[item]);
         ahead.by_ref().take(LOOKAHEAD).for_each(|hash| self.prefetch(hash));
         for item in picks.each() {
@@ -166,7 +166,7 @@ impl Layer {
                 self.data.view_bits_mut::<Lsb0>().set(position, true);
             }
             self.items += 1;
-            added.push_if(item as u8, true);
+            added.insert_if(item, true);
         }
         None
     }

@@ -151,7 +151,7 @@ impl Layers for RedisBloom {
         self.layers.iter().rev().skip(1).for_each(|layer| layer.drop_present(hashes, picks));
     }
 
-    fn fill(&mut self, hashes: &Hashes, picks: &Picks, added: &mut Picks) -> Option<usize> {
+    fn fill(&mut self, hashes: &Hashes, picks: Picks, added: &mut Picks) -> Option<usize> {
         self.layers[self.layers.len() - 1].fill(hashes, picks, added)
     }
 }
