@@ -4,15 +4,17 @@ use std::ffi::CStr;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::filter::{self, Capacity, ErrorRate, Expansion, Layout, MAX_BYTES, Params};
+use crate::filter::{self, Capacity, ErrorRate, Expansion, Layout, MAX_BYTES, Params, VectorPath};
 use crate::number::parse;
 
 const DEFAULT_MAX_FILTER_BYTES: u64 = 16 << 30;
+/// Each value of the setting, and the widest path that it allows.
+const SIMD: [(&str, VectorPath); 3] =
+    [("no", VectorPath::Portable), ("avx2", VectorPath::Avx2), ("yes", VectorPath::Avx512)];
 
 static DEFAULTS: Mutex<Params> = Mutex::new(Params::DEFAULT);
 static MAX_FILTER_BYTES: AtomicU64 = AtomicU64::new(DEFAULT_MAX_FILTER_BYTES);
 static HUGE_PAGES: AtomicBool = AtomicBool::new(true);
-static SIMD: AtomicBool = AtomicBool::new(true);
 
 pub struct Setting {
     /// Its name after `loadmodule`.
@@ -86,13 +88,13 @@ pub const SETTINGS: &[Setting] = &[
         argument: "SIMD",
         name: c"simd",
         redisbloom_name: None,
-        expects: "yes or no",
-        get: || switch_name(SIMD.load(Relaxed)),
+        expects: "yes, avx2 or no",
+        get: || {
+            SIMD.iter().rfind(|(_, path)| path.is_allowed()).map_or("", |choice| choice.0).into()
+        },
         set: |text| {
-            let on = parse_switch(text)?;
-            SIMD.store(on, Relaxed);
-            filter::force_portable(!on);
-            Some(())
+            let choice = SIMD.iter().find(|(name, _)| text.eq_ignore_ascii_case(name.as_bytes()));
+            choice.map(|(_, path)| path.set_widest())
         },
     },
 ];

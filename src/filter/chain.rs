@@ -2,8 +2,8 @@
 
 use super::batch::{Hashes, Layers, Picks};
 use super::error::{Error, Result};
+use super::kernel::with_kernel;
 use super::layer::Layer;
-use super::line::with_kernel;
 use super::memory::{Allowance, Mover, insert};
 use super::params::MAX_LAYERS;
 use super::plan::Plan;

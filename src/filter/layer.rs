@@ -3,14 +3,15 @@
 use super::batch::{Hashes, Picks};
 use super::error::Result;
 use super::hash::{Hash, Width};
-use super::line::{Choices, Kernel, Portable, prefetch};
+use super::kernel::{Kernel, Portable};
+use super::line::{Choices, prefetch};
 use super::lines::Lines;
 use super::memory::Allowance;
 use super::plan::Blueprint;
 use super::sizing::Shape;
 
 /// A smaller layer stays in the processor's caches, where prefetching only costs time.
-const PREFETCH_BYTES: u64 = 2 << 20;
+const PREFETCH_BYTES: u64 = 32 << 10;
 
 pub(super) struct Layer {
     pub shape: Shape,

@@ -10,6 +10,7 @@ mod dump;
 mod error;
 mod format;
 mod hash;
+mod kernel;
 mod layer;
 mod line;
 mod lines;
@@ -29,8 +30,8 @@ pub use dump::{Chunk, HEADER_CURSOR, Loader, Receipt, Scans};
 pub use error::{Error, Result};
 pub use format::FORMAT_VERSION;
 use hash::Hash;
-use line::with_kernel;
-pub use line::{force_portable, vector_path};
+pub use kernel::VectorPath;
+use kernel::with_kernel;
 pub use memory::{Allowance, Demand, Mover};
 use native::Native;
 pub use params::{

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use redis_module::raw::RedisModuleInfoCtx;
 
-use crate::filter::{self, Error};
+use crate::filter::{Error, VectorPath};
 
 // Atomic, because the server frees large values on another thread.
 static FILTERS: AtomicU64 = AtomicU64::new(0);
@@ -49,7 +49,7 @@ pub(super) unsafe extern "C" fn report(info: *mut RedisModuleInfoCtx, _for_crash
         (c"growths", &GROWTHS),
         (c"refused_allocations", &REFUSALS),
     ];
-    let texts = [(c"vector_path", filter::vector_path()), (c"version", env!("CARGO_PKG_VERSION"))];
+    let texts = [(c"vector_path", VectorPath::in_use()), (c"version", env!("CARGO_PKG_VERSION"))];
     // SAFETY: the server lends `info` for this call, and copies the names and values.
     super::guard(|| unsafe {
         api!(RedisModule_InfoAddSection(info, c"".as_ptr()));
