@@ -1,8 +1,7 @@
 //! BF.BULKADD and BF.BULKEXISTS: many items in one argument, and a character for each in reply.
 
-use memchr::memchr_iter;
-
 use super::add::{Items, add_items, stored};
+use super::text::Text;
 use super::{Handled, create};
 use crate::filter::Outcome;
 use crate::number::parse;
@@ -10,8 +9,6 @@ use crate::server::{Call, Failure, Replay};
 
 /// Keeps one call to a fraction of a second.
 const MAX_ITEMS: usize = 10_000_000;
-const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
-const UTF16_MARKS: [&[u8]; 2] = [b"\xff\xfe", b"\xfe\xff"];
 /// The answer for an item that the filter could not take, and for each one after it.
 const REFUSED: u8 = b'!';
 
@@ -48,30 +45,10 @@ impl<'a> Packed<'a> for Fixed<'a> {
     }
 }
 
-/// Text without its byte-order mark.
-struct Lines<'a>(&'a [u8]);
-
-impl<'a> Lines<'a> {
-    fn is_unterminated(&self) -> bool {
-        self.0.last().is_some_and(|&last| last != b'\n')
-    }
-
-    #[inline(always)]
-    fn lines(&self) -> impl Iterator<Item = &'a [u8]> {
-        let (text, mut start) = (self.0, 0);
-        memchr_iter(b'\n', text).chain(self.is_unterminated().then_some(text.len())).map(
-            move |end| {
-                let line = &text[std::mem::replace(&mut start, end + 1)..end];
-                line.strip_suffix(b"\r").unwrap_or(line)
-            },
-        )
-    }
-}
-
-impl<'a> Items<'a> for Lines<'a> {
+impl<'a> Items<'a> for Text<'a> {
     #[inline(always)]
     fn each(&self) -> impl Iterator<Item = &'a [u8]> {
-        self.lines().filter(|line| !line.is_empty())
+        self.lines::<false>()
     }
 
     fn replay(&self, outcomes: &[Outcome]) -> Replay<'a> {
@@ -85,14 +62,14 @@ impl<'a> Items<'a> for Lines<'a> {
     }
 }
 
-impl<'a> Packed<'a> for Lines<'a> {
+impl<'a> Packed<'a> for Text<'a> {
     fn slots(&self) -> usize {
-        memchr_iter(b'\n', self.0).count() + usize::from(self.is_unterminated())
+        self.line_count()
     }
 
     fn spread(&self, answers: Vec<u8>) -> Vec<u8> {
         let mut answers = answers.into_iter();
-        self.lines()
+        self.lines::<true>()
             .map(|line| if line.is_empty() { b'0' } else { answers.next().unwrap_or(REFUSED) })
             .collect()
     }
@@ -100,21 +77,13 @@ impl<'a> Packed<'a> for Lines<'a> {
 
 enum Packing<'a> {
     Fixed(Fixed<'a>),
-    Lines(Lines<'a>),
+    Lines(Text<'a>),
 }
 
 fn unpack<'a>(call: &Call<'a>) -> Result<Packing<'a>, Failure> {
     let is = |name: &str| call.args[1].bytes().eq_ignore_ascii_case(name.as_bytes());
     match call.args[2..] {
-        [data] if is("LINES") => {
-            let data = data.bytes();
-            if UTF16_MARKS.iter().any(|mark| data.starts_with(mark)) {
-                return Err(
-                    "ERR data starts with a UTF-16 byte-order mark; save it as UTF-8".into()
-                );
-            }
-            Ok(Packing::Lines(Lines(data.strip_prefix(UTF8_MARK).unwrap_or(data))))
-        }
+        [data] if is("LINES") => Ok(Packing::Lines(Text::new(data.bytes())?)),
         [width, data] if is("FIXED") => {
             let width = parse(width.bytes()).filter(|&width: &usize| width > 0);
             let (width, data) =

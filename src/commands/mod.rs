@@ -11,6 +11,7 @@ mod inspect;
 mod lookup;
 pub mod options;
 mod rewrite;
+mod text;
 
 use std::ffi::CStr;
 

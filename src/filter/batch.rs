@@ -8,22 +8,8 @@ use super::hash::Hash;
 
 pub(super) const BATCH: usize = u64::BITS as usize;
 
-/// The hashes of one batch. Those past its end are stale, and are never picked.
-pub(super) type Hashes = [Hash; BATCH];
-
-/// Fills `slots` until the items run out, and gives how many it filled.
-#[inline(always)]
-pub(super) fn hash_each<'a>(
-    items: &mut impl Iterator<Item = &'a [u8]>,
-    slots: &mut [Hash],
-    hash: impl Fn(&[u8]) -> Hash,
-) -> usize {
-    for (count, slot) in slots.iter_mut().enumerate() {
-        let Some(item) = items.next() else { return count };
-        *slot = hash(item);
-    }
-    slots.len()
-}
+/// The hashes of one batch.
+pub(super) type Hashes = [Hash];
 
 /// A set of positions in a batch, as one word, so that it stays in a register.
 #[derive(Clone, Copy, Default)]

@@ -2,7 +2,8 @@
 //!
 //! `Filter` is one of three kinds. `native` starts as a `list` of fingerprints and becomes a `chain`
 //! of `layer`s, which `plan` and `sizing` shape and `lines` stores. `window` rotates native filters
-//! through time. `redisbloom` is the other product's layout. `format` and `dump` save all three.
+//! through time. `redisbloom` is the other product's layout. `items` drives all three a `batch` at a
+//! time, and `format` and `dump` save them.
 
 mod batch;
 mod chain;
@@ -10,6 +11,7 @@ mod dump;
 mod error;
 mod format;
 mod hash;
+mod items;
 mod kernel;
 mod layer;
 mod line;
@@ -25,13 +27,12 @@ mod sizing;
 mod stats;
 mod window;
 
-use batch::{BATCH, Hashes, Picks, Stop, hash_each};
+use batch::BATCH;
 pub use dump::{Chunk, HEADER_CURSOR, Loader, Receipt, Scans};
 pub use error::{Error, Result};
 pub use format::FORMAT_VERSION;
-use hash::Hash;
+pub use items::{Outcome, Progress};
 pub use kernel::VectorPath;
-use kernel::with_kernel;
 pub use memory::{Allowance, Demand, Mover};
 use native::Native;
 pub use params::{
@@ -44,37 +45,12 @@ pub use stats::{LayerStats, Stats};
 pub use window::Millis;
 use window::Window;
 
-/// Parts of the newest layer that a lookup fetches while it hashes. Most absent items need one.
-const LOOKUP_PARTS: u8 = 2;
-
 pub struct Filter(Kind);
 
 enum Kind {
     Native(Native),
     Window(Box<Window>),
     RedisBloom(Box<RedisBloom>),
-}
-
-/// What an add did with one item.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    /// It may have been there, and nothing changed.
-    Present,
-    New,
-    /// It may have been there, and its life in the window starts again.
-    Refreshed,
-}
-
-/// What an add did in all.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Progress {
-    /// How many items have an outcome.
-    pub handled: usize,
-    /// How many of them changed the filter.
-    pub stored: usize,
-    pub new_layers: usize,
-    /// Why the next item was refused. Those after it were not tried.
-    pub refusal: Option<Error>,
 }
 
 impl Params {
@@ -160,108 +136,6 @@ impl Filter {
             Kind::RedisBloom(_) => (None, &[][..]),
         };
         plain.into_iter().chain(generations.iter().map(|generation| &generation.filter))
-    }
-
-    /// Hashes up to `most` items, and starts to fetch up to `parts` of their lines in the newest
-    /// layer, if it is large. Gives the number of items, and of parts fetched.
-    #[inline(always)]
-    fn prepare<'a>(
-        &self,
-        items: &mut impl Iterator<Item = &'a [u8]>,
-        most: usize,
-        parts: u8,
-        hashes: &mut Hashes,
-    ) -> (usize, u8) {
-        let slots = &mut hashes[..most];
-        let (seed, newest) = match &self.0 {
-            Kind::Native(native) => (native.plan.seed, Some(native)),
-            Kind::Window(window) => {
-                (window.plan.seed, window.generations.last().map(|g| &g.filter))
-            }
-            Kind::RedisBloom(_) => return (hash_each(items, slots, redisbloom::hash), 0),
-        };
-        let large = newest.and_then(|native| native.layers().last()).filter(|l| l.is_large());
-        // The wider instruction set that comes with the vector path speeds up hashing too.
-        with_kernel!(_kernel => match large {
-            None => (hash_each(items, slots, #[inline(always)] |item| Hash::of(item, seed)), 0),
-            Some(layer) => {
-                let parts = parts.min(layer.shape.parts);
-                let count = hash_each(items, slots, #[inline(always)] |item| {
-                    let hash = Hash::of(item, seed);
-                    layer.prefetch(hash, parts);
-                    hash
-                });
-                (count, parts)
-            }
-        })
-    }
-
-    /// Writes for each item whether it may have been added, until the items or `answers` run out.
-    /// Gives the number of answers.
-    pub fn may_contain<'a>(
-        &self,
-        mut items: impl Iterator<Item = &'a [u8]>,
-        now: Millis,
-        answers: &mut [bool],
-    ) -> usize {
-        let (hashes, mut handled) = (&mut [Hash::default(); BATCH], 0);
-        for answers in answers.chunks_mut(BATCH) {
-            let (count, fetched) = self.prepare(&mut items, answers.len(), LOOKUP_PARTS, hashes);
-            let mut absent = Picks::first(count);
-            match &self.0 {
-                Kind::Native(native) => native.drop_present(hashes, &mut absent, fetched),
-                Kind::Window(window) => window.drop_present(hashes, &mut absent, fetched, now),
-                Kind::RedisBloom(filter) => filter.drop_present(hashes, &mut absent),
-            }
-            absent.spell(&mut answers[..count], [true, false]);
-            handled += count;
-        }
-        handled
-    }
-
-    /// Adds items in order, until the items or `outcomes` run out or one is refused. A window adds
-    /// in its own epoch: see `advance`.
-    pub fn add<'a>(
-        &mut self,
-        mut items: impl Iterator<Item = &'a [u8]>,
-        outcomes: &mut [Outcome],
-        allowance: &mut Allowance,
-    ) -> Progress {
-        let (hashes, mut progress) = (&mut [Hash::default(); BATCH], Progress::default());
-        let growths = self.growths();
-        for outcomes in outcomes.chunks_mut(BATCH) {
-            let (count, _) = self.prepare(&mut items, outcomes.len(), u8::MAX, hashes);
-            let picks = &mut Picks::first(count);
-            let (mut added, mut refreshed) = (Picks::default(), Picks::default());
-            let result = match &mut self.0 {
-                Kind::Native(native) => native.add(hashes, picks, &mut added, allowance),
-                Kind::Window(window) => {
-                    window.add(hashes, picks, &mut added, &mut refreshed, allowance)
-                }
-                Kind::RedisBloom(filter) => filter.add(hashes, picks, &mut added, allowance),
-            };
-            added.spell(&mut outcomes[..count], [Outcome::Present, Outcome::New]);
-            refreshed.each().for_each(|position| outcomes[position] = Outcome::Refreshed);
-            progress.stored += added.len() + refreshed.len();
-            if let Err(Stop { position, error }) = result {
-                progress.handled += position;
-                progress.refusal = Some(error);
-                break;
-            }
-            progress.handled += count;
-        }
-        if progress.stored > 0 {
-            progress.new_layers = self.growths() - growths;
-        }
-        progress
-    }
-
-    /// A count that rises by one for each new layer, as users count them.
-    fn growths(&self) -> usize {
-        match &self.0 {
-            Kind::RedisBloom(filter) => filter.layers.len(),
-            _ => self.natives().map(|native| native.reported().0 - 1).sum(),
-        }
     }
 
     /// Whether adding `items` at `now` needs `advance` first. It does not if nothing would change.

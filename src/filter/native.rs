@@ -126,6 +126,15 @@ impl Native {
         }
     }
 
+    /// The layers after the first, as users count them.
+    #[inline]
+    pub fn growths(&self) -> usize {
+        match self.plan.schedule {
+            Schedule::Unsized => self.reported().0 - 1,
+            Schedule::Sized | Schedule::Generation => self.layers().len().saturating_sub(1),
+        }
+    }
+
     /// The rate that the filter keeps however it grows.
     pub fn promised_rate(&self) -> f64 {
         match &self.form {

@@ -37,11 +37,10 @@ impl<'a> Key<'a> {
         // SAFETY: these take any handle, null included. The type is compared as a bare integer,
         // because newer servers have types that the bindings do not know.
         unsafe {
-            if api!(RedisModule_KeyType(handle)) as isize != raw::REDISMODULE_KEYTYPE_EMPTY {
-                if !data_type::is_ours(api!(RedisModule_ModuleTypeGetType(handle))) {
-                    return Err(WRONG_TYPE.into());
-                }
+            if data_type::is_ours(api!(RedisModule_ModuleTypeGetType(handle))) {
                 key.value = NonNull::new(api!(RedisModule_ModuleTypeGetValue(handle)).cast());
+            } else if api!(RedisModule_KeyType(handle)) as isize != raw::REDISMODULE_KEYTYPE_EMPTY {
+                return Err(WRONG_TYPE.into());
             }
         }
         Ok(key)
