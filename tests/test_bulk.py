@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.filters import LAYOUTS, digest, error_of, ids, names, scandump
+from support.filters import LAYOUTS, digest, error_of, ids, names
 
 
 def characters(answers):
@@ -21,9 +21,7 @@ def test_an_item_is_the_same_whichever_command_brings_it(start, layout):
     assert server("BF.BULKADD", "lines", "lines", b"\n".join(items)) == expected
     assert server("BF.BULKADD", "fixed", "Fixed", 10, b"".join(items)) == expected
     assert characters(server("BF.ADD", "add", item) for item in items) == expected
-    assert all(
-        scandump(server, key) == scandump(server, "madd") for key in ["lines", "fixed", "add"]
-    )
+    assert len({digest(server, key) for key in ["madd", "lines", "fixed", "add"]}) == 1
     probes = names("item", 20_000, 10_000)
     expected = characters(server("BF.MEXISTS", "madd", *probes))
     assert server("BF.BULKEXISTS", "madd", "LINES", b"\n".join(probes)) == expected

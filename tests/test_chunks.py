@@ -33,7 +33,7 @@ def dump_of_source(server, layout):
 def test_every_form_copies_exactly(server):
     for key, items in make_forms(server).items():
         chunks = scandump(server, key)
-        assert all(cursor < 2**53 for cursor, _ in chunks)
+        assert all(cursor < 10**14 for cursor, _ in chunks)
         load_chunks(server, "loaded", chunks)
         server("RESTORE", "restored", 0, server("DUMP", key))
         assert server("COPY", key, "copied") == 1
@@ -154,3 +154,21 @@ def test_a_scan_across_a_change_of_form_fails_though_another_began(server):
     server("BF.MADD", "k", *names("more", 1000))
     assert len(scandump(server, "k")) == 2
     assert "start again" in error_of(server, "BF.SCANDUMP", "k", cursor)
+
+
+def test_a_scan_fails_if_a_filter_that_was_scanned_too_takes_its_place(server):
+    for key in ["k", "twin"]:
+        server("BF.INSERT", key, "CAPACITY", 100_000, "ITEMS", key)
+    cursor, _ = server("BF.SCANDUMP", "k", 0)
+    server("RENAME", "twin", "k")
+    assert len(scandump(server, "k")) == 2
+    assert "start again" in error_of(server, "BF.SCANDUMP", "k", cursor)
+
+
+def test_bits_that_look_like_a_header_are_still_bits(server):
+    server("BF.RESERVE", "source", 0.01, 10_000_000, "LAYOUT", "redisbloom")
+    header = server("BF.SCANDUMP", "source", 0)
+    load_chunks(server, "k", [header, (8, b"IRONBLM"), (2**22 + 1, bytes(2**22 - 7))])
+    before = digest(server)
+    server("DEBUG", "RELOAD")
+    assert digest(server) == before

@@ -85,6 +85,8 @@ def test_atomic_slot_migration(cluster):
     target("CONFIG", "SET", "bf.max-filter-bytes", 100, "bf.initial-size", 3)
     source("CONFIG", "SET", "rdb-key-save-delay", 100_000)
     source("BF.RESERVE", "{tag}fast", 0.01, 100, "WINDOW", 1)
+    source("BF.MADD", "{tag}original", *range(100))
+    payload, copies = source("DUMP", "{tag}original"), []
     with writing(cluster):
         if source.binary.valkey:
             source("CLUSTER", "MIGRATESLOTS", "SLOTSRANGE", slot, slot, "NODE", node_id(target))
@@ -94,9 +96,15 @@ def test_atomic_slot_migration(cluster):
         def moved():
             with contextlib.suppress(redis.RedisError):
                 source("BF.ADD", "{tag}fast", time.time())
+                source("COPY", "{tag}original", f"{{tag}}copy{len(copies)}")
+                copies.append(f"{{tag}}copy{len(copies)}")
+                source("RESTORE", f"{{tag}}copy{len(copies)}", 0, payload)
+                copies.append(f"{{tag}}copy{len(copies)}")
             return cluster.owner("{tag}") is target
 
         wait_until(moved)
+        assert target("EXISTS", *copies) == len(copies)
+        error_of(target, "RESTORE", "{tag}past the limit", 0, payload)
         target("CONFIG", "SET", "bf.max-filter-bytes", "1gb")
     heir = cluster.replicas[cluster.primaries.index(target)]
     catch_up(target, heir)

@@ -16,6 +16,7 @@ from support.filters import (
     scandump,
     used_memory,
 )
+from support.payload import native_header
 from support.server import wait_until
 
 KINDS = ["LAYOUT native", "LAYOUT redisbloom", "WINDOW 99999"]
@@ -71,6 +72,19 @@ def test_restore_keeps_to_the_limits(start, layout):
     large("BF.INSERT", "k", "CAPACITY", 1_000_000, "LAYOUT", layout, "ITEMS", "a")
     error_of(strict, "RESTORE", "k", 0, large("DUMP", "k"))
     assert "max-filter-bytes" in strict.log()
+
+
+def test_clear_keeps_to_the_limits_if_a_header_belied_its_size(server):
+    server("BF.LOADCHUNK", "k", 1, native_header(capacity=2 * 10**10, items=0))
+    server("BF.ADD", "k", "a")
+    assert "max-filter-bytes" in error_of(server, "BF.CLEAR", "k")
+
+
+@pytest.mark.one_server
+def test_huge_pages_use_only_so_many_of_the_kernels_mappings(server):
+    for key in range(6000):
+        server("BF.RESERVE", key, 0.01, 3_100_000)
+    assert len(Path(f"/proc/{server.process.pid}/maps").read_text().splitlines()) < 9000
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -118,3 +118,27 @@ def test_many_small_filters_merge_into_few_layers(server):
     assert has_all(server, "all", [item for items in users.values() for item in items])
     assert server("BF.CARD", "all") == pytest.approx(15_000, rel=0.02)
     assert len(server("BF.DEBUG", "all")) - 1 == 5
+
+
+@pytest.mark.one_server
+def test_a_union_just_past_the_capacity_keeps_the_rate_that_it_reports(server):
+    for key, first in [("a", 0), ("b", 510_000)]:
+        server("BF.RESERVE", key, 0.01, 1_000_000, "NONSCALING")
+        server("BF.BULKADD", key, *ids(510_000, first))
+    server("BF.MERGE", "a", "b")
+    assert measured_rate(server, "a", 2_000_000) <= float(stats(server, "a")["error_rate"])
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("scaling", [[], ["NONSCALING"]])
+def test_the_destination_keeps_its_room_and_its_parameters(server, layout, scaling):
+    for key in ["k", "fresh"]:
+        server("BF.RESERVE", key, 0.001, 100_000, "LAYOUT", layout, *scaling)
+    server("BF.INSERT", "small", "CAPACITY", 50, "LAYOUT", layout, "ITEMS", *range(300))
+    server("BF.MERGE", "k", "small")
+    layers = stats(server, "k")["layers"]
+    assert b"!" not in server("BF.BULKADD", "k", *ids(99_000))
+    assert stats(server, "k")["layers"] == layers
+    server("BF.BULKADD", "k", *ids(400_000))
+    server("BF.CLEAR", "k")
+    assert digest(server, "k") == digest(server, "fresh")

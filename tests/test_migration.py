@@ -61,6 +61,7 @@ def test_the_way_back(start, start_replica, peer_module, tmp_path):
     ours("RESTORE", "early", 0, b64decode(recorded("v1.1.1")["auto"]["dump"]))
     ours("BF.MADD", "early", *names("more", 20_000))
     ours("BF.MERGE", "merged", "auto", "fixed", "early")
+    wait_until(lambda: ours.info("persistence")["rdb_bgsave_in_progress"] == "0")
     ours("SAVE")
     shutil.copy(ours.directory / "dump.rdb", tmp_path)
     theirs = start(module=peer_module, directory=tmp_path)

@@ -10,6 +10,7 @@ from support.filters import (
     LAYOUTS,
     catch_up,
     digest,
+    error_of,
     has_all,
     ids,
     make_forms,
@@ -188,3 +189,29 @@ def test_kill_9_loses_no_acknowledged_add(start, preamble, moment):
     assert rewriting == (moment == "during a rewrite")
     server.start()
     assert all(has_all(server, key, items) for key, items in [*acknowledged, *made.items()])
+
+
+@pytest.mark.one_server
+@pytest.mark.parametrize("window", [[], ["WINDOW", 4_000_000_000]])
+def test_a_list_becomes_a_layer_on_the_replica_too(start, start_replica, window):
+    """At this rate, a few of the items that outgrow a list find their bits set in the layer."""
+    primary = start()
+    replica, keys = start_replica(primary), range(300)
+    for key in keys:
+        primary("BF.RESERVE", key, 0.25, 100, *window)
+    for step in range(60):
+        with primary.connection.pipeline(transaction=False) as pipe:
+            for key in keys:
+                pipe.execute_command("BF.ADD", key, f"{key} {step}")
+            pipe.execute()
+        catch_up(primary, replica)
+        assert digest(replica) == digest(primary)
+    assert b"hashes:0" not in primary("BF.DEBUG", 0)[1]
+
+
+def test_an_add_refused_as_its_list_is_outgrown_leaves_no_trace(start):
+    server = start(module_args=["MAX_FILTER_BYTES", "100kb"])
+    server("BF.INSERT", "k", "CAPACITY", 10, "EXPANSION", 32768, "ITEMS", *range(10))
+    before = digest(server)
+    assert "max-filter-bytes" in error_of(server, "BF.ADD", "k", "one more")
+    assert digest(server) == before

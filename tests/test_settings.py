@@ -121,11 +121,14 @@ def test_redisbloom_names_on_redis_8(start):
     }
 
 
-def test_the_portable_path_sets_the_same_bits(start):
-    best, portable = start(), start(module_args=["SIMD", "no"])
-    assert portable.info("bf")["bf_vector_path"] == "portable"
-    assert make_forms(best) == make_forms(portable)
-    assert digest(best) == digest(portable)
+@pytest.mark.parametrize(("setting", "narrower"), [("no", "portable"), ("avx2", "avx2")])
+def test_every_vector_path_sets_the_same_bits(start, setting, narrower):
+    best, capped = start(), start(module_args=["SIMD", setting])
+    paths = ["portable", "avx2", "avx512"]
+    expected = min(narrower, best.info("bf")["bf_vector_path"], key=paths.index)
+    assert capped.info("bf")["bf_vector_path"] == expected
+    assert make_forms(best) == make_forms(capped)
+    assert digest(best) == digest(capped)
 
 
 @FROM_7

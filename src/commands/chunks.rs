@@ -1,7 +1,7 @@
 //! BF.SCANDUMP and BF.LOADCHUNK.
 
 use super::{Handled, NOT_FOUND};
-use crate::filter::{Allowance, Error, Layout, Loader, Receipt};
+use crate::filter::{Allowance, Error, HEADER_CURSOR, Layout, Loader, Receipt};
 use crate::number::parse;
 use crate::server::{Call, Event, State, Value};
 
@@ -25,10 +25,11 @@ pub fn loadchunk(call: &Call) -> Handled {
     let cursor =
         u64::try_from(cursor).ok().filter(|&cursor| cursor > 0).ok_or(Error::NotAHeader)?;
     let data = call.args[2].bytes();
-    let (receipt, is_header) = (Receipt::of(cursor, data), Loader::is_header(cursor, data));
+    let receipt = Receipt::of(cursor, data);
     let mut key = call.write(call.args[0])?;
+    let created = key.value().is_none().then_some(Event::Reserve);
     let changed = match key.value_mut() {
-        None if is_header => {
+        None if Loader::is_header(cursor, data) => {
             let loader = Loader::new(data, &mut Allowance::new(0, &call.limits()))?;
             key.set(Value { receipt, ..loader.into() });
             true
@@ -44,7 +45,9 @@ pub fn loadchunk(call: &Call) -> Handled {
         Some(value) if value.receipt == receipt => false,
         // RedisBloom has no loading state, so its snapshot may hold a filter whose chunks follow.
         Some(Value { state: State::Ready(filter), .. })
-            if filter.layout() == Layout::RedisBloom && !is_header && call.is_replay() =>
+            if filter.layout() == Layout::RedisBloom
+                && cursor != HEADER_CURSOR
+                && call.is_replay() =>
         {
             filter.overlay(cursor, data).map(|()| true)?
         }
@@ -53,7 +56,7 @@ pub fn loadchunk(call: &Call) -> Handled {
         }
     };
     if changed {
-        call.commit(key, is_header.then_some(Event::Reserve), &[]);
+        call.commit(key, created, &[]);
     }
     call.reply().ok();
     Ok(())

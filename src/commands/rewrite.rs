@@ -1,10 +1,12 @@
 //! BF.MERGE and BF.CLEAR, which build a whole new filter and then swap it in.
 
 use super::{Handled, NOT_FOUND, create};
-use crate::filter::{Allowance, Filter};
+use crate::filter::{Allowance, Demand, Filter};
 use crate::server::{Call, Event, Failure};
 
 const MAX_SOURCES: usize = 1000;
+/// A filter that starts as a list asks for the layer that it will become, which is below this.
+const LARGEST_LAZY_LAYER: u64 = 1 << 20;
 
 pub fn merge(call: &Call) -> Handled {
     if call.args.len() - 1 > MAX_SOURCES {
@@ -44,7 +46,11 @@ fn union(call: &Call) -> Result<Option<Filter>, Failure> {
 
 pub fn clear(call: &Call) -> Handled {
     let mut key = call.write(call.args[0])?;
-    if let Some(empty) = key.filter()?.ok_or(NOT_FOUND)?.emptied()? {
+    let filter = key.filter()?.ok_or(NOT_FOUND)?;
+    // Only a loaded filter whose layers belie its parameters can be larger when it is emptied.
+    let (free, limits) = (filter.bytes() + LARGEST_LAZY_LAYER, call.limits());
+    let limits = |demand: Demand| if demand.total <= free { Ok(()) } else { limits(demand) };
+    if let Some(empty) = filter.emptied(&mut Allowance::new(0, &limits))? {
         key.set(empty.into());
         call.commit(key, [Event::Clear], &[]);
     }

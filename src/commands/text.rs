@@ -42,7 +42,7 @@ pub struct Lines<'a, const BLANKS: bool> {
 #[inline(always)]
 fn line_ends(text: &[u8]) -> u64 {
     match text.first_chunk() {
-        Some(&block) => u8x64::new(block).simd_eq(u8x64::splat(b'\n')).to_bitmask(),
+        Some(&block) => u8x64::from(block).simd_eq(u8x64::splat(b'\n')).to_bitmask(),
         None => text.iter().rfold(1, |ends, &byte| ends << 1 | u64::from(byte == b'\n')),
     }
 }

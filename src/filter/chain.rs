@@ -2,6 +2,7 @@
 
 use super::batch::{Hashes, Layers, Picks};
 use super::error::{Error, Result};
+use super::hash::Hash;
 use super::kernel::with_kernel;
 use super::layer::Layer;
 use super::memory::{Allowance, Mover, insert};
@@ -37,6 +38,20 @@ impl Chain {
         }
         let blueprint = plan.blueprint(self.own().len());
         self.insert(self.layers.len(), || Layer::new(blueprint, allowance))
+    }
+
+    /// Stores an item that is known to be new, whatever the layers would answer.
+    pub fn force(&mut self, hash: Hash, plan: &Plan, allowance: &mut Allowance) -> Result<()> {
+        if self.newest().items == self.newest().capacity {
+            self.grow(plan, allowance)?;
+        }
+        self.newest().force(hash);
+        Ok(())
+    }
+
+    #[inline]
+    fn newest(&mut self) -> &mut Layer {
+        &mut self.layers[self.layers.len() - 1]
     }
 
     pub fn adopt(&mut self, make: impl FnOnce() -> Result<Layer>) -> Result<()> {
@@ -83,7 +98,7 @@ impl Layers for Chain {
     }
 
     fn fill(&mut self, hashes: &Hashes, picks: Picks, added: &mut Picks) -> Option<usize> {
-        let newest = &mut self.layers[self.layers.len() - 1];
+        let newest = self.newest();
         with_kernel!(kernel => newest.fill(kernel, hashes, picks, added))
     }
 }

@@ -7,6 +7,7 @@
 use std::borrow::Cow;
 use std::num::NonZeroU32;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytes::{Buf, BufMut};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
@@ -22,9 +23,9 @@ pub const HEADER_CURSOR: u64 = 1;
 const NATIVE_CHUNK: u64 = 1 << 20;
 const REDISBLOOM_CHUNK: u64 = 16 << 20;
 /// A native cursor has the chunk's number in its low bits and a stamp above them. Together they
-/// stay below 2^53, so that JavaScript and Lua hold them exactly.
+/// have at most 14 digits, so that JavaScript and Lua hold and print them exactly.
 const NUMBER_BITS: u32 = 22;
-const STAMP_BITS: u32 = 30;
+const STAMP_BITS: u32 = 24;
 /// A saved value must show this fraction of the bytes that it claims before they are allocated.
 const EARNEST: u64 = 32;
 
@@ -165,15 +166,18 @@ pub struct Scans(Option<NonZeroU32>);
 impl Scans {
     /// The chunk after `cursor`, where 0 asks for the header, or `None` at the end.
     pub fn next<'a>(&mut self, filter: &'a Filter, cursor: u64) -> Result<Option<Chunk<'a>>> {
-        let stamp = NonZeroU32::MIN.saturating_add((filter.stamp() % (1 << STAMP_BITS)) as u32);
-        // Native cursors carry the stamp's difference from that of the first scan, so that scans
-        // may overlap. RedisBloom's have no room for it, so only the latest scan's stamp is known.
-        let native = filter.layout() == Layout::Native;
+        static SCANNED: AtomicU64 = AtomicU64::new(0);
+        let short = |stamp: u64| (stamp % (1 << STAMP_BITS)) as u32;
+        // Native cursors carry a serial number of the filter, and the stamp's difference from that
+        // of its first scan, so that scans may overlap. RedisBloom's have no room for either, so
+        // only the latest scan's stamp is known.
+        let (stamp, native) = (filter.stamp(), filter.layout() == Layout::Native);
         if cursor == 0 && (self.0.is_none() || !native) {
-            self.0 = Some(stamp);
+            let serial = if native { SCANNED.fetch_add(1, Relaxed) } else { 0 };
+            self.0 = Some(NonZeroU32::MIN.saturating_add(short(stamp ^ serial)));
         }
         let known = self.0.ok_or(Error::ScanInterrupted)?;
-        let tag = u64::from((known.get() - 1) ^ (stamp.get() - 1)) << NUMBER_BITS;
+        let tag = u64::from((known.get() - 1) ^ short(stamp)) << NUMBER_BITS;
         let chunk = match cursor {
             0 => filter.chunks().next(),
             _ if native && cursor - number(cursor) == tag => {
@@ -261,7 +265,10 @@ impl Loader {
 
     /// Takes the next chunk. Gives false, and changes nothing, for one that it has had already.
     pub fn accept(&mut self, cursor: u64, data: &[u8]) -> Result<bool> {
-        if Self::is_header(cursor, data) {
+        // A chunk of RedisBloom's is bare bits, which can look like anything.
+        if cursor == HEADER_CURSOR
+            || (self.filter.layout() == Layout::Native && number(cursor) == HEADER_CURSOR)
+        {
             return if data == self.filter.header() {
                 Ok(false)
             } else {

@@ -54,7 +54,9 @@ impl fmt::Display for Error {
                 "filter is too old: it was made by a RedisBloom before 1.1.1, with a 32-bit hash; \
                  rebuild it from its items",
             ),
-            Self::TooNew => f.write_str("filter was saved in a newer format; upgrade the module"),
+            Self::TooNew => {
+                f.write_str("received bad data, or a filter in a newer format; upgrade the module")
+            }
             Self::ChunkOutOfOrder => f.write_str(
                 "chunk is out of order; send the chunks as BF.SCANDUMP gave them, or DEL the key",
             ),

@@ -115,10 +115,12 @@ fn put_form(out: &mut Vec<u8>, form: &Form, detail: Detail) {
 
 /// A filter whose layers are not allocated yet. `data` starts with `MAGIC`.
 pub(super) fn read_header(data: &[u8]) -> Result<Filter> {
-    let input = &mut unseal(data, 0)?.strip_prefix(MAGIC).ok_or(Error::NotAHeader)?;
-    if [input.try_get_u8()?, input.try_get_u8()?] != [FORMAT_VERSION, HASH_SCHEME] {
+    // A later version may seal itself in another way, so the version comes first.
+    let known = [MAGIC, &[FORMAT_VERSION, HASH_SCHEME]].concat();
+    if data.get(..known.len()).is_some_and(|start| start > &known[..]) {
         return Err(Error::TooNew);
     }
+    let input = &mut unseal(data, 0)?.strip_prefix(&known[..]).ok_or(Error::NotAHeader)?;
     let plan = read_plan(input)?;
     let filter = Filter(match plan.schedule {
         Schedule::Generation => Kind::Window(Box::new(read_window(input, plan)?)),

@@ -187,6 +187,12 @@ impl Layer {
         None
     }
 
+    /// Takes and counts an item, for which the caller has found room.
+    pub fn force(&mut self, hash: Hash) {
+        self.set(Portable, Choices::of(self.shape.lanes), self.key(hash));
+        self.items += 1;
+    }
+
     pub fn has_fingerprint(&self, fingerprint: u64) -> bool {
         self.has(Portable, Hash::of_fingerprint(fingerprint))
     }

@@ -14,6 +14,8 @@ use super::{Filter, Kind};
 
 /// A first look at this many bytes rules out most pairs of layers whose union is too large.
 const SAMPLE_BYTES: usize = 8192;
+/// How much longer each further look is, so that a near miss costs no pass over a whole layer.
+const SAMPLE_GROWTH: usize = 16;
 
 impl Filter {
     /// Whether the two can be merged.
@@ -97,7 +99,7 @@ fn merge_redisbloom(
     for layer in from.layers.iter().filter(|layer| layer.items > 0) {
         changed |= match absorb(&mut into.layers, layer) {
             Some(changed) => changed,
-            None => into.append(layer.try_clone(allowance)?).map(|()| true)?,
+            None => into.insert(0, layer.try_clone(allowance)?).map(|()| true)?,
         };
     }
     Ok(changed)
@@ -130,17 +132,24 @@ fn absorb<L: Bits>(layers: &mut [L], from: &L) -> Option<bool> {
 /// ORs `from` into `into`, if the union fits.
 fn unite<L: Bits>(into: &mut L, from: &L) -> bool {
     let ((ours, capacity), (theirs, _)) = (into.counts(), from.counts());
-    // The estimate's own error must not part layers whose union just fits.
-    let room = 1.02 * capacity as f64 + libm::sqrt(capacity as f64);
-    let surely_fits = ours + theirs <= capacity;
-    if !surely_fits && into.items_at(Census::of(into, from, SAMPLE_BYTES).fill()) > 1.2 * room {
-        return false;
-    }
-    let census = Census::of(into, from, usize::MAX);
+    // Chance must not part layers whose union just fits. The fill of `m` bits strays by about
+    // 0.3/√m in a whole layer, and by up to 2/√m in a sample, whose share of the items varies too.
+    let fits = |census: &Census, slack: f64| {
+        let least_fill = census.fill() - slack / libm::sqrt(8.0 * census.bytes as f64);
+        ours + theirs <= capacity || into.items_at(least_fill) <= capacity as f64
+    };
+    let mut sample = SAMPLE_BYTES;
+    let census = loop {
+        let census = Census::of(into, from, sample);
+        let whole = census.bytes < sample;
+        if !fits(&census, if whole { 1.0 } else { 12.0 }) {
+            return false;
+        } else if whole {
+            break census;
+        }
+        sample = sample.saturating_mul(SAMPLE_GROWTH);
+    };
     let estimate = into.items_at(census.fill());
-    if !surely_fits && estimate > room {
-        return false;
-    }
     // Counts miss the adds that met a false positive, so their sum may be a little short.
     let most = ours + theirs + (ours + theirs) / 50;
     let items = if census.union == census.theirs { theirs } else { (estimate as u64).min(most) };

@@ -100,18 +100,17 @@ impl Filter {
         }))
     }
 
-    /// An empty filter with the same parameters, or `None` if this one is empty. It is no larger
-    /// than this one, so no limit applies.
-    pub fn emptied(&self) -> Result<Option<Self>> {
+    /// An empty filter with the same parameters, or `None` if this one is empty.
+    pub fn emptied(&self, allowance: &mut Allowance) -> Result<Option<Self>> {
         Ok(Some(Self(match &self.0 {
             Kind::Native(native) if native.items() > 0 => {
-                Kind::Native(Native::new(native.plan, &mut Allowance::unlimited())?)
+                Kind::Native(Native::new(native.plan, allowance)?)
             }
             Kind::Window(window) if self.natives().any(|native| native.items() > 0) => {
                 Kind::Window(Box::new(Window { generations: Box::default(), ..**window }))
             }
             Kind::RedisBloom(filter) if filter.items() > 0 => {
-                Kind::RedisBloom(Box::new(filter.emptied()?))
+                Kind::RedisBloom(Box::new(filter.emptied(allowance)?))
             }
             _ => return Ok(None),
         })))

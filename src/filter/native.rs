@@ -59,9 +59,7 @@ impl Native {
         match self.form {
             Form::Chain(ref mut chain) => Ok(chain),
             Form::List(ref list) => {
-                let mut first = Layer::new(self.plan.blueprint(0), allowance)?;
-                first.pour(list.iter());
-                self.form = Form::Chain(Chain::new(first));
+                self.form = Form::Chain(poured(list, &self.plan, allowance)?);
                 self.chain(allowance)
             }
         }
@@ -86,17 +84,27 @@ impl Native {
         added: &mut Picks,
         allowance: &mut Allowance,
     ) -> std::result::Result<(), Stop> {
-        let mut position = 0;
-        if let Form::List(list) = &mut self.form {
-            match fill_list(list, &self.plan, hashes, *picks, added, allowance)? {
-                None => return Ok(()),
-                Some(unplaced) => position = unplaced,
-            }
-            picks.remove(Picks::first(position));
-        }
         let plan = self.plan;
-        let chain = self.chain(allowance).map_err(|error| Stop { position, error })?;
-        batch::add(chain, hashes, picks, added, |chain| chain.grow(&plan, allowance))
+        match &mut self.form {
+            Form::Chain(chain) => {
+                batch::add(&mut **chain, hashes, picks, added, |chain| chain.grow(&plan, allowance))
+            }
+            Form::List(list) => {
+                let Some(position) = fill_list(list, &plan, hashes, *picks, added, allowance)?
+                else {
+                    return Ok(());
+                };
+                // Replicas hear only of adds that stored something. So the form changes together
+                // with the add that needs it, and that add counts even if its bits were all set.
+                let stop = |error| Stop { position, error };
+                let mut chain = poured(list, &plan, allowance).map_err(stop)?;
+                chain.force(hashes[position], &plan, allowance).map_err(stop)?;
+                self.form = Form::Chain(chain);
+                added.insert_if(position, true);
+                picks.remove(Picks::first(position + 1));
+                self.add(hashes, picks, added, allowance)
+            }
+        }
     }
 
     pub fn items(&self) -> u64 {
@@ -161,6 +169,12 @@ impl Native {
             }
         }
     }
+}
+
+fn poured(list: &List, plan: &Plan, allowance: &mut Allowance) -> Result<Box<Chain>> {
+    let mut first = Layer::new(plan.blueprint(0), allowance)?;
+    first.pour(list.iter());
+    Ok(Chain::new(first))
 }
 
 /// Gives the position of the first new item for which the list must become a layer.

@@ -106,12 +106,18 @@ impl Window {
             }
         }
         let Some(position) = picks.each().next() else { return Ok(()) };
-        if !self.is_open() {
+        let opens = !self.is_open();
+        if opens {
             self.open_generation(allowance).map_err(|error| Stop { position, error })?;
         }
         let newest = &mut self.generations[older];
         let outcome = newest.filter.add(hashes, picks, added, allowance);
         newest.items += added.len() as u64;
+        if opens && added.is_empty() {
+            // Replicas do not hear of a refused add, so it must leave no trace.
+            self.generations =
+                std::mem::take(&mut self.generations).into_iter().take(older).collect();
+        }
         if self.lifetime.refresh {
             *refreshed = *added;
             for generation in self.generations[..older].iter_mut().rev() {

@@ -6,13 +6,12 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr::null_mut;
 
-use crate::settings;
+use super::huge_pages::{self, HUGE_PAGE};
 
 /// The server's allocator aligns at least this well, and no type of ours needs more.
 const SERVER_ALIGNMENT: usize = 8;
 /// A smaller block is refused only when the server is about to run out of memory by itself.
 const LARGE: usize = 64 << 10;
-const HUGE_PAGE: usize = 2 << 20;
 
 struct ServerAllocator;
 
@@ -52,7 +51,7 @@ unsafe impl GlobalAlloc for ServerAllocator {
             }
         };
         if !block.is_null() {
-            want_huge_pages(block, layout.size());
+            huge_pages::want(block, layout.size());
         }
         block
     }
@@ -75,8 +74,7 @@ unsafe impl GlobalAlloc for ServerAllocator {
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // Ordinary data that comes to lie here must not inherit huge pages.
-        advise(block, layout.size(), false);
+        huge_pages::release(block, layout.size());
         // SAFETY: the caller vouches that the block is ours.
         unsafe {
             match optional_api!(RedisModule_Free) {
@@ -102,24 +100,4 @@ fn can_map(size: usize) -> bool {
         let probe = libc::mmap(null_mut(), size, access, flags, -1, 0);
         probe != libc::MAP_FAILED && libc::munmap(probe, size) == 0
     }
-}
-
-pub(super) fn want_huge_pages(block: *mut u8, size: usize) {
-    if size >= 2 * HUGE_PAGE && settings::huge_pages() {
-        advise(block, size, true);
-    }
-}
-
-/// Asks the kernel to use, or not to use, huge pages where a large block covers whole ones.
-fn advise(block: *mut u8, size: usize, huge: bool) {
-    #[cfg(target_os = "linux")]
-    if size >= 2 * HUGE_PAGE {
-        let skip = block.addr().next_multiple_of(HUGE_PAGE) - block.addr();
-        let length = (size - skip) / HUGE_PAGE * HUGE_PAGE;
-        let advice = if huge { libc::MADV_HUGEPAGE } else { libc::MADV_NOHUGEPAGE };
-        // SAFETY: the range lies inside the block, and this advice changes no contents. A kernel
-        // that refuses it only costs speed.
-        unsafe { libc::madvise(block.add(skip).cast(), length, advice) };
-    }
-    let _ = (block, size, huge);
 }

@@ -13,7 +13,7 @@ use redis_module::raw::{
 };
 
 use super::value::{State, Value};
-use super::{allocator, guard, info, limits};
+use super::{guard, huge_pages, imports, info, limits};
 use crate::filter::{
     Allowance, Error, FORMAT_VERSION, Field, FieldSource, Filter, Layout, Loader, Mover,
     REDISBLOOM_RDB_VERSION, Result,
@@ -77,13 +77,13 @@ pub(super) fn into_raw(value: Value) -> *mut c_void {
 }
 
 /// Makes a value within the limits, or logs why not and gives null. The callbacks are not told who
-/// asks, so the limits hold unless the server is loading or has one of the `exempt` flags.
-fn make(exempt: u32, make: impl FnOnce(&mut Allowance) -> Result<Value>) -> *mut c_void {
-    let exempt = exempt
-        | raw::REDISMODULE_CTX_FLAGS_LOADING
+/// asks, so the limits hold unless the server is loading, replicating or importing slots.
+fn make(make: impl FnOnce(&mut Allowance) -> Result<Value>) -> *mut c_void {
+    let replaying = raw::REDISMODULE_CTX_FLAGS_LOADING
         | raw::REDISMODULE_CTX_FLAGS_ASYNC_LOADING
         | raw::REDISMODULE_CTX_FLAGS_SLAVE;
-    let limits = |demand| limits::check(demand, || limits::server_has(exempt));
+    let limits =
+        |demand| limits::check(demand, || limits::server_has(replaying) || imports::are_running());
     let made = guard(|| {
         make(&mut Allowance::new(0, &limits)).map(into_raw).unwrap_or_else(|error| {
             info::count_refusal(error);
@@ -131,17 +131,14 @@ impl FieldSource for Rdb {
                 api!(RedisModule_Free(start.cast()));
                 return self.checked(Box::default());
             }
-            allocator::want_huge_pages(start.cast(), length);
+            huge_pages::want(start.cast(), length);
             Ok(Box::from_raw(ptr::slice_from_raw_parts_mut(start.cast(), length)))
         }
     }
 }
 
-/// In a Cluster, RESTORE is how slots move, and refusing it could lose a filter.
-const RESTORE_EXEMPT: u32 = raw::REDISMODULE_CTX_FLAGS_CLUSTER;
-
 unsafe extern "C" fn load_native(rdb: *mut RedisModuleIO, version: c_int) -> *mut c_void {
-    make(RESTORE_EXEMPT, |allowance| {
+    make(|allowance| {
         if version != c_int::from(FORMAT_VERSION) {
             return Err(Error::TooNew);
         }
@@ -152,7 +149,7 @@ unsafe extern "C" fn load_native(rdb: *mut RedisModuleIO, version: c_int) -> *mu
 }
 
 unsafe extern "C" fn load_redisbloom(rdb: *mut RedisModuleIO, version: c_int) -> *mut c_void {
-    make(RESTORE_EXEMPT, |allowance| {
+    make(|allowance| {
         Filter::read_redisbloom_rdb(&mut Rdb(rdb), version, allowance).map(Value::from)
     })
 }
@@ -163,7 +160,7 @@ unsafe extern "C" fn copy(
     value: *const c_void,
 ) -> *mut c_void {
     // SAFETY: the server lends a value that `into_raw` made.
-    make(0, |allowance| unsafe { &*value.cast::<Value>() }.try_clone(allowance))
+    make(|allowance| unsafe { &*value.cast::<Value>() }.try_clone(allowance))
 }
 
 unsafe extern "C" fn rdb_save(rdb: *mut RedisModuleIO, value: *mut c_void) {

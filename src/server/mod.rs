@@ -22,6 +22,8 @@ mod allocator;
 mod call;
 mod config;
 mod data_type;
+mod huge_pages;
+mod imports;
 mod info;
 mod key;
 mod limits;

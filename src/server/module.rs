@@ -7,7 +7,7 @@ use redis_module::raw::{self, RedisModuleCtx, RedisModuleString};
 
 use super::call::Arg;
 use super::registry::{self, Command};
-use super::{config, data_type, guard, info};
+use super::{config, data_type, guard, imports, info};
 
 /// Clients take this for RedisBloom's version and choose features by it, so it is that of the
 /// RedisBloom whose interface we have. INFO gives our own.
@@ -91,6 +91,7 @@ impl Module<'_> {
         }
         // SAFETY: the context is the load's.
         unsafe { api!(RedisModule_SetModuleOptions(self.context, options as c_int)) };
+        imports::watch(self);
         Ok(())
     }
 

@@ -61,7 +61,7 @@ fn exercise(mut filter: Filter) {
         filter.stats(now),
         filter.estimated_rate(now),
         filter.layer_stats(),
-        filter.emptied().is_ok(),
+        filter.emptied(allowance).is_ok(),
     );
     let before = filter.try_clone(&mut Allowance::unlimited()).unwrap();
     filter.advance(now);

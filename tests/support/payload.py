@@ -44,12 +44,19 @@ def module_value(name: str, version: int, *fields: int | float | bytes) -> bytes
 
 
 def native_header(
-    *, version: int = 1, layers: int = 1, parts: int = 1, lanes: int = 6, lines: int = 1
+    *,
+    version: int = 1,
+    capacity: int = 40,
+    layers: int = 1,
+    parts: int = 1,
+    lanes: int = 6,
+    lines: int = 1,
+    items: int = 1,
 ) -> bytes:
     """The header of a one-layer filter, written from docs/format.md."""
-    body = b"IRONBLM" + struct.pack("<BBBdQHQ", version, 1, 0, 0.01, 40, 2, 0)
+    body = b"IRONBLM" + struct.pack("<BBBdQHQ", version, 1, 0, 0.01, capacity, 2, 0)
     body += struct.pack("<BHHd", 0, layers, 0, 0.0)
-    body += struct.pack("<BBBQQQ", parts, lanes, 0, lines, 40, 1)
+    body += struct.pack("<BBBQQQ", parts, lanes, 0, lines, 40, items)
     return body + struct.pack("<Q", xxhash.xxh3_64_intdigest(body))
 
 

@@ -12,8 +12,8 @@ use crate::filter::params::MAX_BYTES;
 
 /// The smallest rate that a double can hold needs 1,074.
 const MAX_HASHES: u64 = 1100;
-/// Keeps sums over all layers far from overflow.
-const MAX_COUNT: u64 = 1 << 48;
+/// Keeps the sum of all layers' items, which starts a header, from spelling the native magic.
+const MAX_COUNT: u64 = 1 << 43;
 /// How many items ahead an add fetches.
 const LOOKAHEAD: usize = 3;
 

@@ -9,7 +9,7 @@ pub(super) use layer::Layer;
 use super::batch::{self, Hashes, Layers, Picks, Stop};
 use super::error::{Error, Result};
 use super::hash::Hash;
-use super::memory::{Allowance, Mover, push};
+use super::memory::{Allowance, Mover, insert};
 use super::params::{MAX_BUILT_RATE, MAX_LAYERS, Params};
 
 /// Option bit: sizes are not rounded up to a power of two.
@@ -71,9 +71,15 @@ impl RedisBloom {
         Ok(Self { layers: layers.collect::<Result<_>>()?, ..*self })
     }
 
-    pub fn emptied(&self) -> Result<Self> {
-        let first = self.layers[0].emptied(&mut Allowance::unlimited())?;
-        Ok(Self { layers: Box::new([first]), ..*self })
+    pub fn emptied(&self, allowance: &mut Allowance) -> Result<Self> {
+        // The layout does not mark the layers that a merge put in front. The filter's own are the
+        // run at the end in which each has grown from the one before.
+        let grew = |earlier: &Layer, later: &Layer| {
+            let grown = self.layer_after(earlier, later.error);
+            later.error <= earlier.error / 2.0 && grown.is_ok_and(|l| l.capacity == later.capacity)
+        };
+        let own = self.layers.chunk_by(grew).next_back().unwrap_or(&self.layers);
+        Ok(Self { layers: Box::new([own[0].emptied(allowance)?]), ..*self })
     }
 
     fn newest(&self) -> &Layer {
@@ -85,19 +91,27 @@ impl RedisBloom {
         if self.options & NONSCALING == 0 { self.growth } else { 0 }
     }
 
-    fn next_layer(&self) -> Result<Layer> {
+    fn layer_after(&self, layer: &Layer, error: f64) -> Result<Layer> {
         if self.expansion() == 0 {
             return Err(Error::Full);
         }
-        let capacity = self.newest().capacity.saturating_mul(self.growth.into());
-        Layer::outline(capacity, self.newest().error / 2.0, self.options & EXACT_SIZES != 0)
+        let capacity = layer.capacity.saturating_mul(self.growth.into());
+        Layer::outline(capacity, error, self.options & EXACT_SIZES != 0)
     }
 
-    pub fn append(&mut self, layer: Layer) -> Result<()> {
+    fn next_layer(&self) -> Result<Layer> {
+        self.layer_after(self.newest(), self.newest().error / 2.0)
+    }
+
+    fn append(&mut self, layer: Layer) -> Result<()> {
+        self.insert(self.layers.len(), layer)
+    }
+
+    pub fn insert(&mut self, index: usize, layer: Layer) -> Result<()> {
         if self.layers.len() >= MAX_LAYERS {
             return Err(Error::TooManyLayers);
         }
-        push(&mut self.layers, layer)
+        insert(&mut self.layers, index, layer)
     }
 
     /// Removes the picks that may be present.
