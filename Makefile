@@ -8,10 +8,10 @@ SECONDS ?= 600
 override URLS := $(value URLS)
 export URLS PORT PREFIX DESTDIR SERVERS ENGINE
 
-.PHONY: build demo run test test-clients test-packages test-image lint install package \
+.PHONY: build demo run test test-valgrind test-clients test-packages test-image lint install package \
 	bench bench-core fuzz
 
-build demo run test test-clients test-packages test-image lint install package bench-core:
+build demo run test test-valgrind test-clients test-packages test-image lint install package bench-core:
 	@scripts/$@.sh
 
 bench:

@@ -14,6 +14,8 @@ if ! RUSTUP_AUTO_INSTALL=0 cargo +nightly --version >/dev/null 2>&1; then
 fi
 need_cargo_tool fuzz
 
+IRONBLOOM_CORPUS=$PWD/fuzz/corpus cargo test --locked --test mutations
+
 targets=$(cargo +nightly fuzz list)
 [[ $targets ]] || die "there are no fuzz targets"
 for target in $targets; do

@@ -4,8 +4,6 @@
 source "$(dirname "$0")/lib/common.sh"
 
 need_rust python3
-# Valgrind has no build for current macOS.
-[[ $OSTYPE == darwin* ]] || need valgrind
 use_test_servers
 need_python_packages -r tests/requirements.txt
 scripts/build.sh

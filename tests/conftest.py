@@ -6,9 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from support import valgrind
 from support.server import Server, binaries, newest_redis, wait_until
 
 CRASH_SIGNS = ("BUG REPORT", "panicked", "== CRITICAL ==")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--valgrind", action="store_true", help="run each server under Valgrind")
 
 
 def pytest_configure(config):
@@ -35,19 +40,23 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture
-def start(binary, tmp_path):
+def start(binary, tmp_path, pytestconfig):
     """Starts servers, and fails the test if one of them crashed or failed to apply a command."""
     servers, numbers = [], itertools.count()
+    watched = pytestconfig.getoption("valgrind")
 
     def start(*flags, directory=None, **options):
         directory = directory or tmp_path / f"server{next(numbers)}"
+        options = {"wrapper": valgrind.COMMAND, **options} if watched else options
         servers.append(Server(binary, directory, *flags, **options))
         return servers[-1]
 
     yield start
     for server in servers:
-        server.kill()
+        server.stop() if watched else server.kill()
     for server in servers:
+        if watched:
+            valgrind.check(server.log())
         assert not any(sign in server.log() for sign in CRASH_SIGNS), server.log()
 
 
