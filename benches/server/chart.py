@@ -4,13 +4,13 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from rig import OURS, THEIRS
-from speed import KINDS, WORKLOADS, Costs
+from rig import OURS, THEIRS, median
+from speed import KINDS, WORKLOADS, Samples
 
 TITLES = {"add": "BF.MADD", "hits": "BF.MEXISTS, present", "misses": "BF.MEXISTS, absent"}
 
 
-def draw(results: dict[str, Costs], path: Path) -> None:
+def draw(results: dict[str, Samples], path: Path) -> None:
     """Time inside the command against the filter's size, for filters reserved at 1%."""
     sized = {
         WORKLOADS[name].items: results[name] for name in results if WORKLOADS[name].rate == 0.01
@@ -20,7 +20,7 @@ def draw(results: dict[str, Costs], path: Path) -> None:
     for panel, kind in zip(panels, KINDS, strict=True):
         for label, name, colour in [(THEIRS, THEIRS, "#888888"), ("batches", OURS, "#c0392b")]:
             points = {
-                items: costs[label, kind]
+                items: median(costs[label, kind])
                 for items, costs in sized.items()
                 if (label, kind) in costs
             }

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
+from itertools import count
 from operator import add
 
 import numpy as np
@@ -26,7 +27,7 @@ from rig import (
 from support.server import Server
 from wire import Load, Rows, bulk, multi, single, urls
 
-ROUNDS = 7
+ROUNDS = 9
 POOL = 200_000
 # A filter up to this size is built anew in each round. A larger one is topped up from nearly full.
 REBUILT = 2_000_000
@@ -69,8 +70,8 @@ SINGLY = (
 )
 ITS_LAYOUT = Entrant("LAYOUT redisbloom", key="layout")
 SETS = (
-    Entrant("a SET, batches", style=SET, key="set", rival=None),
-    Entrant("a SET, single", style=SINGLE_SET, key="set", rival=None),
+    Entrant("a SET, batches", style=SET, rival=None),
+    Entrant("a SET, single", style=SINGLE_SET, rival=None),
 )
 
 
@@ -86,15 +87,16 @@ class Workload:
 WORKLOADS = {
     "10k": Workload("10 thousand", 10_000),
     "100k": Workload("100 thousand", 100_000),
-    "1m": Workload("1 million", 10**6, entrants=(*BATCHES, IN_BULK, *SINGLY, *SETS)),
+    "1m": Workload("1 million", 10**6, entrants=(IN_BULK, *BATCHES, *SINGLY, *SETS)),
     "10m": Workload("10 million", 10**7),
-    "100m": Workload("100 million", 10**8, entrants=(*BATCHES, IN_BULK, *SINGLY, ITS_LAYOUT)),
+    "100m": Workload("100 million", 10**8, entrants=(IN_BULK, *BATCHES, ITS_LAYOUT, *SINGLY)),
     "1b": Workload("1 billion", 10**9),
-    "100m-tight": Workload("100 million at 0.01%", 10**8, 0.0001, (*BATCHES, IN_BULK)),
-    "auto": Workload("Auto-grown to 2 million", 2 * 10**6, None, (*BATCHES, IN_BULK)),
+    "100m-tight": Workload("100 million at 0.01%", 10**8, 0.0001, (IN_BULK, *BATCHES)),
+    "auto": Workload("Auto-grown to 2 million", 2 * 10**6, None, (IN_BULK, *BATCHES)),
 }
 
-Costs = dict[tuple[str, str], Cost]
+# Each round's cost, by entrant and kind of work.
+Samples = dict[tuple[str, str], list[Cost]]
 
 
 def prefill(servers: dict[str, Server], workload: Workload) -> None:
@@ -108,60 +110,70 @@ def prefill(servers: dict[str, Server], workload: Workload) -> None:
         transfer(ours, "layout", servers[THEIRS], "k")
 
 
-def rebuild(server: Server, entrant: Entrant, workload: Workload) -> Load:
-    """The adds that fill empty filters: several of them, if one is too small to time."""
-    server("FLUSHALL")
-    keys = [entrant.key, *(f"k{copy}" for copy in range(1, POOL // workload.items))]
-    if workload.rate and entrant not in SETS:
-        for key in keys:
-            server("BF.RESERVE", key, workload.rate, workload.items)
+def adds_from_empty(entrant: Entrant, workload: Workload) -> tuple[list[str], Load]:
+    """The keys of empty filters, and the adds that fill them: several, if one is too small to time."""
+    keys = [f"{entrant.label} {copy}" for copy in range(max(1, POOL // workload.items))]
     rows = urls(0, workload.items)
-    return reduce(add, (entrant.style.encode(entrant.style.add, key, rows) for key in keys))
+    return keys, reduce(add, (entrant.style.encode(entrant.style.add, key, rows) for key in keys))
 
 
-def measure(workload: Workload, progress: Callable[[], object]) -> Costs:
-    costs = defaultdict(list)
+def prepare(server: Server, entrant: Entrant, workload: Workload, first: int) -> list[Load]:
+    """One turn's load of each kind. Its items start at `first`, so that none is in the cache."""
+    style, key = entrant.style, entrant.key
+    if workload.items > REBUILT:
+        adds, members = style.encode(style.add, key, urls(NEW + first, POOL)), urls(first, POOL)
+    else:
+        keys, adds = adds_from_empty(entrant, workload)
+        key, members = keys[0], urls(0, workload.items)[SPREAD % workload.items]
+        server("DEL", *keys)
+        for name in keys if workload.rate and entrant not in SETS else []:
+            server("BF.RESERVE", name, workload.rate, workload.items)
+    lookups = [members, urls(ABSENT + first, POOL)]
+    return [adds, *(style.encode(style.look_up, key, rows) for rows in lookups)]
+
+
+def measure(workload: Workload, progress: Callable[[], object]) -> Samples:
+    """Rivals are timed one right after the other, so that they meet the machine in one state."""
+    samples = defaultdict(list)
     with contenders() as servers:
         entrants = [entrant for entrant in workload.entrants if entrant.owner in servers]
         if workload.items > REBUILT:
             prefill(servers, workload)
-        turns: dict[tuple[str, str], int] = defaultdict(int)
+        firsts = {(entrant.owner, entrant.key): count(0, POOL) for entrant in entrants}
         for round_ in range(ROUNDS):
-            for entrant in entrants[:: (-1) ** round_]:
-                server, style, key = servers[entrant.owner], entrant.style, entrant.key
-                # Each turn has its own items, so that none finds its lines in the cache.
-                first = turns[entrant.owner, key] * POOL
-                turns[entrant.owner, key] += 1
-                if workload.items > REBUILT:
-                    adds = style.encode(style.add, key, urls(NEW + first, POOL))
-                    members = urls(first, POOL)
-                else:
-                    adds = rebuild(server, entrant, workload)
-                    members = urls(0, workload.items)[SPREAD % workload.items]
-                hits = style.encode(style.look_up, key, members)
-                misses = style.encode(style.look_up, key, urls(ABSENT + first, POOL))
-                for kind, load in zip(KINDS, (adds, hits, misses), strict=True):
-                    costs[entrant.label, kind].append(time_load(server, load))
+            loads = {
+                e: prepare(servers[e.owner], e, workload, next(firsts[e.owner, e.key]))
+                for e in entrants[:: (-1) ** round_]
+            }
+            for index, kind in enumerate(KINDS):
+                for entrant, load in loads.items():
+                    cost = time_load(servers[entrant.owner], load[index])
+                    samples[entrant.label, kind].append(cost)
             progress()
-    return {name: median(samples) for name, samples in costs.items()}
+    return dict(samples)
 
 
-def report(names: Iterable[str]) -> tuple[str, dict[str, Costs]]:
+def ratio(ours: list[Cost], theirs: list[Cost]) -> str:
+    """The median of the rounds' own ratios."""
+    rounds = zip(ours, theirs, strict=True)
+    times = median([Cost(b.inside / a.inside, b.process / a.process) for a, b in rounds])
+    return f"{times.inside:.2f}× / {times.process:.2f}×"
+
+
+def report(names: Iterable[str]) -> tuple[str, dict[str, Samples]]:
     chosen = {name: WORKLOADS[name] for name in names}
     with tqdm(total=ROUNDS * len(chosen), desc="speed") as bar:
         results = {name: measure(workload, bar.update) for name, workload in chosen.items()}
     rows = []
-    for name, costs in results.items():
+    for name, samples in results.items():
         for entrant in (e for e in chosen[name].entrants if e.owner == OURS):
             for kind in KINDS:
-                ours, theirs = costs[entrant.label, kind], costs.get((entrant.rival or "", kind))
-                ratio = (
-                    theirs
-                    and f"{theirs.inside / ours.inside:.1f}× / {theirs.process / ours.process:.1f}×"
+                ours, theirs = (
+                    samples[entrant.label, kind],
+                    samples.get((entrant.rival or "", kind)),
                 )
-                rows.append(
-                    [chosen[name].label, entrant.label, kind, ours, theirs or "", ratio or ""]
-                )
+                rival = [median(theirs), ratio(ours, theirs)] if theirs else ["", ""]
+                rows.append([chosen[name].label, entrant.label, kind, median(ours), *rival])
     head = ["Items", "Commands", "Work", OURS, THEIRS, "Ratio"]
     return table("Nanoseconds an item, inside the command / whole server", head, rows), results
 

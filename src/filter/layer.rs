@@ -4,7 +4,7 @@ use super::batch::{Hashes, Picks};
 use super::error::Result;
 use super::hash::{Hash, Width};
 use super::kernel::{Kernel, Portable};
-use super::line::{Choices, prefetch};
+use super::line::{Choices, FAR_BYTES, prefetch};
 use super::lines::Lines;
 use super::memory::Allowance;
 use super::plan::Blueprint;
@@ -69,11 +69,11 @@ impl Layer {
     /// Starts to fetch an item's lines in the first `parts` parts.
     #[inline(always)]
     pub fn prefetch(&self, hash: Hash, parts: u8) {
-        let mut key = self.key(hash);
-        prefetch(self.lines.get(self.index(0, key)));
+        let (mut key, far) = (self.key(hash), self.lines.bytes() >= FAR_BYTES);
+        prefetch(self.lines.get(self.index(0, key)), far);
         for part in 1..parts {
             key = key.next();
-            prefetch(self.lines.get(self.index(part, key)));
+            prefetch(self.lines.get(self.index(part, key)), far);
         }
     }
 

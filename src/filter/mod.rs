@@ -166,6 +166,7 @@ impl Filter {
     }
 
     /// The filter's size, without the allocator's rounding.
+    #[inline]
     pub fn bytes(&self) -> u64 {
         match &self.0 {
             Kind::Native(native) => size_of::<Self>() as u64 + native.bytes(),

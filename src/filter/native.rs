@@ -115,6 +115,7 @@ impl Native {
     }
 
     /// The bytes outside this struct.
+    #[inline]
     pub fn bytes(&self) -> u64 {
         match &self.form {
             Form::List(list) => list.bytes(),

@@ -6,7 +6,7 @@ use bitvec::view::BitView;
 use crate::filter::batch::{BATCH, Hashes, Picks};
 use crate::filter::error::{Error, Result, require};
 use crate::filter::hash::Hash;
-use crate::filter::line::prefetch;
+use crate::filter::line::{FAR_BYTES, prefetch};
 use crate::filter::memory::{Allowance, or_into, zeroed};
 use crate::filter::params::MAX_BYTES;
 
@@ -133,7 +133,7 @@ impl Layer {
         for probe in 0..self.hashes {
             for item in hits.each() {
                 positions[item] = self.position(hashes[item], probe);
-                prefetch(&self.data[positions[item] / 8]);
+                self.prefetch_bit(positions[item]);
             }
             hits = hits.filter(|item| self.view()[positions[item]]);
             if hits.is_empty() {
@@ -143,8 +143,13 @@ impl Layer {
         picks.remove(hits);
     }
 
+    #[inline(always)]
+    fn prefetch_bit(&self, position: usize) {
+        prefetch(&self.data[position / 8], self.data_len >= FAR_BYTES);
+    }
+
     fn prefetch(&self, hash: Hash) {
-        (0..self.hashes).for_each(|probe| prefetch(&self.data[self.position(hash, probe) / 8]));
+        (0..self.hashes).for_each(|probe| self.prefetch_bit(self.position(hash, probe)));
     }
 
     /// See `Layers::fill`.
