@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import count
 from operator import add
@@ -25,7 +25,7 @@ from rig import (
     transfer,
 )
 from support.server import Server
-from wire import Load, Rows, bulk, multi, single, urls
+from wire import Load, Rows, bulk, fixed, multi, single, urls
 
 ROUNDS = 9
 POOL = 200_000
@@ -63,7 +63,8 @@ class Entrant:
 
 
 BATCHES = (Entrant("batches"), Entrant(THEIRS, THEIRS, rival=None))
-IN_BULK = Entrant("bulk", style=BULK)
+IN_BULK = Entrant("bulk LINES", style=BULK)
+IN_FIXED = Entrant("bulk FIXED", style=replace(BULK, encode=fixed))
 SINGLY = (
     Entrant("single", style=SINGLE, rival="RedisBloom single"),
     Entrant("RedisBloom single", THEIRS, SINGLE, rival=None),
@@ -89,7 +90,9 @@ WORKLOADS = {
     "100k": Workload("100 thousand", 100_000),
     "1m": Workload("1 million", 10**6, entrants=(IN_BULK, *BATCHES, *SINGLY, *SETS)),
     "10m": Workload("10 million", 10**7),
-    "100m": Workload("100 million", 10**8, entrants=(IN_BULK, *BATCHES, ITS_LAYOUT, *SINGLY)),
+    "100m": Workload(
+        "100 million", 10**8, entrants=(IN_FIXED, IN_BULK, *BATCHES, ITS_LAYOUT, *SINGLY)
+    ),
     "1b": Workload("1 billion", 10**9),
     "100m-tight": Workload("100 million at 0.01%", 10**8, 0.0001, (IN_BULK, *BATCHES)),
     "auto": Workload("Auto-grown to 2 million", 2 * 10**6, None, (IN_BULK, *BATCHES)),
@@ -101,7 +104,8 @@ Samples = dict[tuple[str, str], list[Cost]]
 
 def prefill(servers: dict[str, Server], workload: Workload) -> None:
     """Leaves room for the adds. RedisBloom gets the very bits that it would set, made faster."""
-    ours, members = servers[OURS], ROUNDS * POOL * 3
+    turns = sum(entrant.owner == OURS and entrant.key == "k" for entrant in workload.entrants)
+    ours, members = servers[OURS], ROUNDS * POOL * turns
     for key, layout in [("k", "native"), ("layout", "redisbloom")]:
         ours("BF.RESERVE", key, workload.rate, workload.items, "LAYOUT", layout)
         send(ours, bulk("BF.BULKADD", key, urls(0, members)))

@@ -71,3 +71,10 @@ def bulk(command: str, key: str, rows: Rows) -> Load:
     head = b"*4\r\n" + strings(command.encode(), key.encode(), b"LINES")
     requests = [head + strings(batch.tobytes()) for batch in batches(framed(b"", rows, b"\n"))]
     return Load(command, requests, len(strings(bytes(BATCH))))
+
+
+def fixed(command: str, key: str, rows: Rows) -> Load:
+    """Items of one width, end to end."""
+    head = b"*5\r\n" + strings(command.encode(), key.encode(), b"FIXED", b"%d" % rows.shape[1])
+    requests = [head + strings(batch.tobytes()) for batch in batches(rows)]
+    return Load(command, requests, len(strings(bytes(BATCH))))

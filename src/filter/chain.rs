@@ -80,7 +80,7 @@ impl Chain {
 
 /// Later layers hold more items, so they go first.
 fn drop_present(layers: &[Layer], hashes: &Hashes, picks: &mut Picks, mut fetched: u8) {
-    with_kernel!(kernel => for layer in layers.iter().rev() {
+    with_kernel!(hashes.len(), kernel => for layer in layers.iter().rev() {
         if picks.is_empty() {
             break;
         }
@@ -99,6 +99,6 @@ impl Layers for Chain {
 
     fn fill(&mut self, hashes: &Hashes, picks: Picks, added: &mut Picks) -> Option<usize> {
         let newest = self.newest();
-        with_kernel!(kernel => newest.fill(kernel, hashes, picks, added))
+        with_kernel!(hashes.len(), kernel => newest.fill(kernel, hashes, picks, added))
     }
 }

@@ -92,7 +92,7 @@ impl Filter {
         let ahead = large.map(|layer| (layer, parts.min(layer.shape.parts)));
         // The instructions that come with a vector path speed up hashing too, as does a seed that
         // the compiler knows.
-        with_kernel!(_kernel => match seed == Seed::default() {
+        with_kernel!(items.len(), _kernel => match seed == Seed::default() {
             true => hash_each(items, Seed::default(), ahead, hashes),
             false => hash_each(items, seed, ahead, hashes),
         });

@@ -1,10 +1,10 @@
 //! One native layer: a blocked Bloom filter of fixed size.
 
-use super::batch::{Hashes, Picks};
+use super::batch::{BATCH, Hashes, Picks};
 use super::error::Result;
 use super::hash::{Hash, Width};
 use super::kernel::{Kernel, Portable};
-use super::line::{Choices, FAR_BYTES, prefetch};
+use super::line::{Choices, FAR_BYTES, LINE_BYTES, prefetch};
 use super::lines::Lines;
 use super::memory::Allowance;
 use super::plan::Blueprint;
@@ -54,6 +54,11 @@ impl Layer {
         self.lines.bytes() >= PREFETCH_BYTES
     }
 
+    #[inline(always)]
+    fn is_far(&self) -> bool {
+        self.lines.bytes() >= FAR_BYTES
+    }
+
     /// The bits that place an item in the first part.
     #[inline(always)]
     fn key(&self, hash: Hash) -> Hash {
@@ -69,7 +74,7 @@ impl Layer {
     /// Starts to fetch an item's lines in the first `parts` parts.
     #[inline(always)]
     pub fn prefetch(&self, hash: Hash, parts: u8) {
-        let (mut key, far) = (self.key(hash), self.lines.bytes() >= FAR_BYTES);
+        let (mut key, far) = (self.key(hash), self.is_far());
         prefetch(self.lines.get(self.index(0, key)), far);
         for part in 1..parts {
             key = key.next();
@@ -109,15 +114,14 @@ impl Layer {
         fetched: u8,
     ) -> Picks {
         let (choices, parts) = (Choices::of(self.shape.lanes), self.shape.parts);
-        if fetched == 0 && self.is_large() {
-            for position in picks.each() {
-                self.prefetch(hashes[position], 1);
-            }
-        }
-        let hits = picks.filter(
-            #[inline(always)]
-            |position| self.part_has(kernel, choices, 0, self.key(hashes[position])),
-        );
+        let hits = if fetched == 0 && self.width.is_none() && hashes.len() > 1 {
+            self.first_part_hits(kernel, choices, hashes, picks)
+        } else {
+            picks.filter(
+                #[inline(always)]
+                |position| self.part_has(kernel, choices, 0, self.key(hashes[position])),
+            )
+        };
         if parts == 1 {
             return hits;
         }
@@ -129,6 +133,27 @@ impl Layer {
         hits.filter(
             #[inline(always)]
             |position| self.later_parts_have(kernel, choices, self.key(hashes[position])),
+        )
+    }
+
+    /// Fetches and then probes the first part of a layer that places items by their whole hash. A
+    /// grown filter spends most of its time here, so each line is located only once.
+    #[inline(always)]
+    fn first_part_hits(
+        &self,
+        kernel: impl Kernel,
+        choices: &Choices,
+        hashes: &Hashes,
+        picks: Picks,
+    ) -> Picks {
+        let (mut lines, far) = ([&[0; LINE_BYTES]; BATCH], self.is_far());
+        for position in picks.each() {
+            lines[position] = self.lines.get(self.index(0, hashes[position]));
+            prefetch(lines[position], far);
+        }
+        picks.filter(
+            #[inline(always)]
+            |position| kernel.has(lines[position], choices.pattern(hashes[position])),
         )
     }
 

@@ -72,12 +72,19 @@ impl VectorPath {
     }
 }
 
-/// Evaluates `$work` with `$kernel` bound to the path in use. A closure cannot be generic.
+/// A stray AVX-512 instruction slows the code around it: a single add took a tenth longer.
+#[cfg(target_arch = "x86_64")]
+pub(super) const AVX512_ITEMS: usize = 16;
+
+/// Evaluates `$work` with `$kernel` bound to the best path for so many items. It is a macro because
+/// a closure cannot be generic.
 macro_rules! with_kernel {
-    ($kernel:ident => $work:expr) => {
+    ($items:expr, $kernel:ident => $work:expr) => {
         'done: {
             #[cfg(target_arch = "x86_64")]
-            if let Some($kernel) = $crate::filter::kernel::x86::Avx512::usable() {
+            if $items >= $crate::filter::kernel::AVX512_ITEMS
+                && let Some($kernel) = $crate::filter::kernel::x86::Avx512::usable()
+            {
                 break 'done $kernel.run(
                     #[inline(always)]
                     || $work,
@@ -109,6 +116,7 @@ mod tests {
     use bitvec::prelude::*;
 
     use super::*;
+    use crate::filter::batch::BATCH;
     use crate::filter::hash::Hash;
     use crate::filter::line::{Choices, LINE_BYTES};
 
@@ -138,7 +146,7 @@ mod tests {
     fn every_path_that_the_processor_has_matches_the_model() {
         for path in [VectorPath::Portable, VectorPath::Avx2, VectorPath::Avx512] {
             path.set_widest();
-            with_kernel!(kernel => matches_the_model(kernel));
+            with_kernel!(BATCH, kernel => matches_the_model(kernel));
         }
     }
 }
