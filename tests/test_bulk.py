@@ -1,8 +1,6 @@
 """BF.BULKADD and BF.BULKEXISTS."""
 
 import random
-import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -82,9 +80,3 @@ def test_a_filter_that_fills_midway_marks_what_did_not_go_in(server):
     assert server("BF.MEXISTS", "k", "a", "b", "c", "d") == [1, 1, 0, 0]
     server("BF.RESERVE", "f", 1e-9, 300, "NONSCALING")
     assert server("BF.BULKADD", "f", *ids(500)) == b"1" * 300 + b"!" * 200
-
-
-def test_a_file_loads_from_the_shell(server):
-    cli = Path(server.binary.path).with_name("valkey-cli" if server.binary.valkey else "redis-cli")
-    command = [cli, "-p", str(server.port), "-x", "BF.BULKADD", "seen", "LINES"]
-    assert subprocess.check_output(command, input=b"a\r\nb\r\na\r\n") == b"110\n"

@@ -115,7 +115,7 @@ def prefill(servers: dict[str, Server], workload: Workload) -> None:
 
 
 def adds_from_empty(entrant: Entrant, workload: Workload) -> tuple[list[str], Load]:
-    """The keys of empty filters, and the adds that fill them: several, if one is too small to time."""
+    """Keys, and the adds that fill their filters: several, if one is too small to time."""
     keys = [f"{entrant.label} {copy}" for copy in range(max(1, POOL // workload.items))]
     rows = urls(0, workload.items)
     return keys, reduce(add, (entrant.style.encode(entrant.style.add, key, rows) for key in keys))
