@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+import accuracy
 import chart
 import memory
 import snapshot
@@ -14,6 +15,7 @@ SECTIONS = {
     "floor": speed.floor,
     "window": speed.window,
     "slowest": speed.slowest,
+    "accuracy": accuracy.small_filters,
     "reserved": memory.reserved,
     "unsized": memory.unsized,
     "sizing": memory.sizing,

@@ -2,42 +2,59 @@
 
 import re
 import time
+from collections import defaultdict
+from functools import partial
+from itertools import count, islice
 from pathlib import Path
 
 from tqdm import tqdm
 
-from rig import fill, median, running, table, time_load
+from rig import Cost, fill, median, running, table, time_load
 from support.server import MODULE, Server, wait_until
-from wire import multi, urls
+from wire import Load, multi, urls
 
 ITEMS = 10**8
 
 
+def slowest_batch(server: Server, load: Load) -> tuple[Cost, float]:
+    """The load's cost, and the milliseconds of its slowest command."""
+    server("CONFIG", "SET", "slowlog-log-slower-than", 0, "slowlog-max-len", 1000)
+    server("SLOWLOG", "RESET")
+    cost = time_load(server, load)
+    return cost, round(max(entry[2] for entry in server("SLOWLOG", "GET", -1)) / 1000, 1)
+
+
 def huge_pages() -> str:
-    """Adds to a filter for 100 million items before, during and after a BGSAVE."""
-    rows = []
-    for setting in tqdm(["yes", "no"], desc="huge pages"):
-        with running(MODULE, "HUGE_PAGES", setting) as server:
+    """Adds to a filter for 100 million items: when it is new, at work, and during a BGSAVE."""
+    loads = (multi("BF.MADD", "k", urls(first, 200_000)) for first in count(0, 200_000))
+    rows: dict[str, list[object]] = defaultdict(list)
+    with running(MODULE, "HUGE_PAGES", "yes") as on, running(MODULE, "HUGE_PAGES", "no") as off:
+
+        def in_turns(label: str) -> None:
+            rounds = [[time_load(s, load) for s in (on, off)] for load in islice(loads, 15)]
+            rows[label] = [median(costs) for costs in zip(*rounds, strict=True)]
+
+        for server in (on, off):
             server("BF.RESERVE", "k", 0.01, ITEMS)
+            rows["Slowest batch on a new filter, ms"].append(slowest_batch(server, next(loads))[1])
             fill(server, "k", ITEMS // 2)
-            loads = [
-                multi("BF.MADD", "k", urls(first, 200_000))
-                for first in range(0, 2_200_000, 200_000)
-            ]
-            before = median([time_load(server, load) for load in loads[:5]])
-            server("CONFIG", "SET", "rdb-key-save-delay", 3_000_000, "slowlog-log-slower-than", 100)
-            server("CONFIG", "SET", "slowlog-max-len", 1000)
+        in_turns("ns an item")
+        for server in (on, off):
+            server("CONFIG", "SET", "rdb-key-save-delay", 3_000_000)
             server("BGSAVE")
-            server("SLOWLOG", "RESET")
-            during = time_load(server, loads[5])
-            slowest = max(entry[2] for entry in server("SLOWLOG", "GET", -1)) / 1000
-            wait_until(lambda: server.info("persistence")["rdb_bgsave_in_progress"] == "0")
-            after = median([time_load(server, load) for load in loads[6:]])
-            fork = int(server.info("stats")["latest_fork_usec"]) / 1000
-            copied = int(server.info("persistence")["rdb_last_cow_size"]) // 10**6
-            rows.append([setting, before, during, after, slowest, fork, copied])
-    head = ["Huge pages", "Before", "During", "After", "Slowest batch, ms", "Fork, ms", "MB copied"]
-    return table("BF.MADD around a BGSAVE, in ns an item", head, rows)
+            rows["Fork, ms"].append(int(server.info("stats")["latest_fork_usec"]) / 1000)
+            cost, slowest = slowest_batch(server, next(loads))
+            rows["ns an item, the first 200,000 during BGSAVE"].append(cost)
+            rows["Slowest batch during BGSAVE, ms"].append(slowest)
+            wait_until(partial(has_saved, server))
+            rows["MB copied"].append(int(server.info("persistence")["rdb_last_cow_size"]) // 10**6)
+        in_turns("ns an item, after BGSAVE")
+    head = ["BF.MADD", "Huge pages", "None"]
+    return table("Huge pages", head, ([label, *row] for label, row in rows.items()))
+
+
+def has_saved(server: Server) -> bool:
+    return server.info("persistence")["rdb_bgsave_in_progress"] == "0"
 
 
 def peak_resident(server: Server) -> int:

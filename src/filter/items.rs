@@ -10,8 +10,7 @@ use super::params::Seed;
 use super::window::Millis;
 use super::{Filter, Kind, redisbloom};
 
-/// Parts of the newest layer that a lookup fetches while it hashes. Most absent items need one.
-const LOOKUP_PARTS: u8 = 2;
+const ALL_PARTS: u8 = u8::MAX;
 
 /// What an add did with one item.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,17 +107,20 @@ impl Filter {
         now: Millis,
         answers: &mut [bool],
     ) -> usize {
-        let mut handled = 0;
+        let (mut handled, mut parts) = (0, ALL_PARTS);
         in_batches(items, answers, |items, hashes, answers| {
-            self.absent(items, hashes, now).spell(answers, [true, false]);
+            let absent = self.absent(items, parts, hashes, now);
+            absent.spell(answers, [true, false]);
+            // Most absent items need only their first line, and a batch tends to be like the last.
+            parts = if 2 * absent.len() > items.len() { 1 } else { ALL_PARTS };
             handled += items.len();
             true
         });
         handled
     }
 
-    fn absent(&self, items: &[&[u8]], hashes: &mut Hashes, now: Millis) -> Picks {
-        let fetched = self.hash(items, LOOKUP_PARTS, hashes);
+    fn absent(&self, items: &[&[u8]], parts: u8, hashes: &mut Hashes, now: Millis) -> Picks {
+        let fetched = self.hash(items, parts, hashes);
         let mut absent = Picks::first(items.len());
         match &self.0 {
             Kind::Native(native) => native.drop_present(hashes, &mut absent, fetched),
@@ -156,7 +158,7 @@ impl Filter {
         progress: &mut Progress,
         allowance: &mut Allowance,
     ) {
-        self.hash(items, u8::MAX, hashes);
+        self.hash(items, ALL_PARTS, hashes);
         let picks = &mut Picks::first(items.len());
         let (mut added, mut refreshed) = (Picks::default(), Picks::default());
         let result = match &mut self.0 {
