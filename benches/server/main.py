@@ -12,7 +12,6 @@ from rig import PEER
 from support.server import newest_redis
 
 SECTIONS = {
-    "floor": speed.floor,
     "window": speed.window,
     "slowest": speed.slowest,
     "accuracy": accuracy.small_filters,

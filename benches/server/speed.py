@@ -70,6 +70,8 @@ SINGLY = (
     Entrant("RedisBloom single", THEIRS, SINGLE, rival=None),
 )
 ITS_LAYOUT = Entrant("LAYOUT redisbloom", key="layout")
+# A lookup in a missing filter reads no item, so it costs only its reply.
+FLOOR = Entrant("replies only", style=replace(MULTI, add="BF.MEXISTS"))
 SETS = (
     Entrant("a SET, batches", style=SET, rival=None),
     Entrant("a SET, single", style=SINGLE_SET, rival=None),
@@ -88,7 +90,7 @@ class Workload:
 WORKLOADS = {
     "10k": Workload("10 thousand", 10_000),
     "100k": Workload("100 thousand", 100_000),
-    "1m": Workload("1 million", 10**6, entrants=(IN_BULK, *BATCHES, *SINGLY, *SETS)),
+    "1m": Workload("1 million", 10**6, entrants=(IN_BULK, *BATCHES, FLOOR, *SINGLY, *SETS)),
     "10m": Workload("10 million", 10**7),
     "100m": Workload(
         "100 million", 10**8, entrants=(IN_FIXED, IN_BULK, *BATCHES, ITS_LAYOUT, *SINGLY)
@@ -130,7 +132,7 @@ def prepare(server: Server, entrant: Entrant, workload: Workload, first: int) ->
         keys, adds = adds_from_empty(entrant, workload)
         key, members = keys[0], urls(0, workload.items)[SPREAD % workload.items]
         server("DEL", *keys)
-        for name in keys if workload.rate and entrant not in SETS else []:
+        for name in keys if workload.rate and entrant not in (FLOOR, *SETS) else []:
             server("BF.RESERVE", name, workload.rate, workload.items)
     lookups = [members, urls(ABSENT + first, POOL)]
     return [adds, *(style.encode(style.look_up, key, rows) for rows in lookups)]
@@ -180,14 +182,6 @@ def report(names: Iterable[str]) -> tuple[str, dict[str, Samples]]:
                 rows.append([chosen[name].label, entrant.label, kind, median(ours), *rival])
     head = ["Items", "Commands", "Work", OURS, THEIRS, "Ratio"]
     return table("Nanoseconds an item, inside the command / whole server", head, rows), results
-
-
-def floor() -> str:
-    """A lookup in a missing filter reads no item, so it costs only its reply."""
-    with running() as server:
-        load = multi("BF.MEXISTS", "missing", urls(0, POOL))
-        cost = median([time_load(server, load) for _ in range(ROUNDS)])
-    return table("The floor", ["Command", "Inside / whole server"], [["Replies only", cost]])
 
 
 def window() -> str:
