@@ -34,6 +34,11 @@ impl Picks {
     /// Writes the second value at each position in the set, and the first elsewhere.
     #[inline(always)]
     pub fn spell<T: Copy>(self, out: &mut [T], [unpicked, picked]: [T; 2]) {
+        // A fill is a call, which a single command would notice.
+        if let [only] = out {
+            *only = if self.is_empty() { unpicked } else { picked };
+            return;
+        }
         // Most batches are nearly all one or the other, so only the rarer value costs a loop.
         let (common, rare, rare_picks) = match 2 * self.len() > out.len() {
             true => (picked, unpicked, Self(Self::first(out.len()).0 & !self.0)),

@@ -74,9 +74,15 @@ fn hash_each(items: &[&[u8]], seed: Seed, ahead: Option<(&Layer, u8)>, hashes: &
 
 impl Filter {
     /// Hashes the items, and starts to fetch up to `parts` of their lines in the newest layer, if it
-    /// is large. Gives the number of parts fetched.
+    /// is `worth` it. Gives the number of parts fetched.
     #[inline(always)]
-    fn hash(&self, items: &[&[u8]], parts: u8, hashes: &mut Hashes) -> u8 {
+    fn hash(
+        &self,
+        items: &[&[u8]],
+        parts: u8,
+        worth: impl Fn(&Layer) -> bool,
+        hashes: &mut Hashes,
+    ) -> u8 {
         let (seed, newest) = match &self.0 {
             Kind::Native(native) => (native.plan.seed, Some(native)),
             Kind::Window(window) => {
@@ -87,8 +93,8 @@ impl Filter {
                 return 0;
             }
         };
-        let large = newest.and_then(|native| native.layers().last()).filter(|l| l.is_large());
-        let ahead = large.map(|layer| (layer, parts.min(layer.shape.parts)));
+        let newest = newest.and_then(|native| native.layers().last()).filter(|layer| worth(layer));
+        let ahead = newest.map(|layer| (layer, parts.min(layer.shape.parts)));
         // The instructions that come with a vector path speed up hashing too, as does a seed that
         // the compiler knows.
         with_kernel!(items.len(), _kernel => match seed == Seed::default() {
@@ -120,7 +126,8 @@ impl Filter {
     }
 
     fn absent(&self, items: &[&[u8]], parts: u8, hashes: &mut Hashes, now: Millis) -> Picks {
-        let fetched = self.hash(items, parts, hashes);
+        // A nearer layer does better to fetch its own lines, which it then locates only once.
+        let fetched = self.hash(items, parts, Layer::is_far, hashes);
         let mut absent = Picks::first(items.len());
         match &self.0 {
             Kind::Native(native) => native.drop_present(hashes, &mut absent, fetched),
@@ -158,7 +165,7 @@ impl Filter {
         progress: &mut Progress,
         allowance: &mut Allowance,
     ) {
-        self.hash(items, ALL_PARTS, hashes);
+        self.hash(items, ALL_PARTS, Layer::is_large, hashes);
         let picks = &mut Picks::first(items.len());
         let (mut added, mut refreshed) = (Picks::default(), Picks::default());
         let result = match &mut self.0 {

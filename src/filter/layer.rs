@@ -55,7 +55,7 @@ impl Layer {
     }
 
     #[inline(always)]
-    fn is_far(&self) -> bool {
+    pub fn is_far(&self) -> bool {
         self.lines.bytes() >= FAR_BYTES
     }
 
@@ -136,8 +136,8 @@ impl Layer {
         )
     }
 
-    /// Fetches and then probes the first part of a layer that places items by their whole hash. A
-    /// grown filter spends most of its time here, so each line is located only once.
+    /// Fetches and then probes the first part of a layer that places items by their whole hash.
+    /// Lookups spend most of their time here, so each line is located only once.
     #[inline(always)]
     fn first_part_hits(
         &self,
