@@ -37,8 +37,10 @@ def writing(cluster):
             key, items = key + str(step // 200), names("item", 60, 60 * step)
             try:
                 with cluster.owner(key).connect() as client:
-                    client.execute_command("BF.INSERT", key, *options.split(), "ITEMS", *items)
-                    if client.execute_command("WAIT", 1, 500) == 1:
+                    insert = ["BF.INSERT", key, *options.split(), "ITEMS", *items]
+                    # A limit's refusal ends the array, and raises nothing.
+                    taken = isinstance(client.execute_command(*insert)[-1], int)
+                    if taken and client.execute_command("WAIT", 1, 500) == 1:
                         confirmed.append((key, items))
             except redis.RedisError:
                 time.sleep(0.01)
