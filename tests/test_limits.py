@@ -1,6 +1,7 @@
 """Memory: the limits, a refusing allocator, accounting, lazy freeing and defragmentation."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -143,6 +144,14 @@ def test_a_native_filter_is_saved_and_loaded_without_a_second_copy(server):
     assert size < peak_resident() < 1.1 * size + 15e6
 
 
+def has_defrag(binary):
+    """Debian's server is built without it. With no port, a server exits after its settings."""
+    command = [binary.path, "--port", "0", "--save", "", "--activedefrag", "yes"]
+    result = subprocess.run(command, capture_output=True, timeout=60)
+    return b"defragmentation cannot be enabled" not in result.stderr
+
+
+@pytest.mark.servers(condition=has_defrag)
 def test_active_defrag_moves_filters_and_keeps_them_whole(start):
     server = start(
         *("--active-defrag-ignore-bytes", 1, "--active-defrag-threshold-lower", 1, "--hz", 100),
