@@ -135,6 +135,8 @@ def test_the_info_section_counts(start):
     server("COPY", "grown", "copy")
     server("BF.CLEAR", "unsized")
     for _ in range(2):
+        # Valkey frees in the background what a reload replaces.
+        wait_until(lambda: server.info("memory")["lazyfree_pending_objects"] == "0")
         assert int(server.info("bf")["bf_bytes"]) == sum(stats(server, k)["bytes"] for k in keys)
         server("DEBUG", "RELOAD")
     server("FLUSHALL", "ASYNC")
