@@ -5,8 +5,7 @@ use super::error::{Error, Result};
 use super::hash::Hash;
 use super::kernel::with_kernel;
 use super::layer::Layer;
-use super::memory::{Allowance, Mover, insert};
-use super::params::MAX_LAYERS;
+use super::memory::{Allowance, Mover, insert_layer};
 use super::plan::Plan;
 
 pub(super) struct Chain {
@@ -36,8 +35,8 @@ impl Chain {
         if !plan.expansion.scales() {
             return Err(Error::Full);
         }
-        let blueprint = plan.blueprint(self.own().len());
-        self.insert(self.layers.len(), || Layer::new(blueprint, allowance))
+        let (blueprint, end) = (plan.blueprint(self.own().len()), self.layers.len());
+        insert_layer(&mut self.layers, end, || Layer::new(blueprint, allowance))
     }
 
     /// Stores an item that is known to be new, whatever the layers would answer.
@@ -55,16 +54,9 @@ impl Chain {
     }
 
     pub fn adopt(&mut self, make: impl FnOnce() -> Result<Layer>) -> Result<()> {
-        self.insert(self.adopted, make)?;
+        insert_layer(&mut self.layers, self.adopted, make)?;
         self.adopted += 1;
         Ok(())
-    }
-
-    fn insert(&mut self, index: usize, make: impl FnOnce() -> Result<Layer>) -> Result<()> {
-        if self.layers.len() >= MAX_LAYERS {
-            return Err(Error::TooManyLayers);
-        }
-        insert(&mut self.layers, index, make()?)
     }
 
     /// Removes the picks that may be present. `fetched` parts of the last layer are on their way.

@@ -214,7 +214,12 @@ impl Layer {
 
     /// Takes and counts an item, for which the caller has found room.
     pub fn force(&mut self, hash: Hash) {
-        self.set(Portable, Choices::of(self.shape.lanes), self.key(hash));
+        self.store(self.key(hash));
+    }
+
+    /// The item counts even if its bits were set: its add answers 1.
+    fn store(&mut self, key: Hash) {
+        self.set(Portable, Choices::of(self.shape.lanes), key);
         self.items += 1;
     }
 
@@ -224,11 +229,6 @@ impl Layer {
 
     /// Takes distinct fingerprints of this layer's width, for which the caller has found room.
     pub fn pour(&mut self, fingerprints: impl Iterator<Item = u64>) {
-        let choices = Choices::of(self.shape.lanes);
-        for fingerprint in fingerprints {
-            // Each counts even if its bits were set: its add answered 1.
-            self.set(Portable, choices, Hash::of_fingerprint(fingerprint));
-            self.items += 1;
-        }
+        fingerprints.for_each(|fingerprint| self.store(Hash::of_fingerprint(fingerprint)));
     }
 }

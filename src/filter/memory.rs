@@ -4,7 +4,7 @@ use std::alloc::{Layout, alloc_zeroed};
 use std::ptr;
 
 use super::error::{Error, Result};
-use super::params::MAX_BYTES;
+use super::params::{MAX_BYTES, MAX_LAYERS};
 
 /// A request to the host's limits.
 #[derive(Clone, Copy, Debug)]
@@ -119,6 +119,14 @@ pub(super) fn insert<T>(slice: &mut Box<[T]>, index: usize, value: T) -> Result<
     outcome.map_err(|_| Error::OutOfMemory)
 }
 
-pub(super) fn push<T>(slice: &mut Box<[T]>, value: T) -> Result<()> {
-    insert(slice, slice.len(), value)
+/// Inserts a layer of either layout. One past the limit is refused before it is made.
+pub(super) fn insert_layer<L>(
+    layers: &mut Box<[L]>,
+    index: usize,
+    make: impl FnOnce() -> Result<L>,
+) -> Result<()> {
+    if layers.len() >= MAX_LAYERS {
+        return Err(Error::TooManyLayers);
+    }
+    insert(layers, index, make()?)
 }

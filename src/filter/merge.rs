@@ -99,7 +99,7 @@ fn merge_redisbloom(
     for layer in from.layers.iter().filter(|layer| layer.items > 0) {
         changed |= match absorb(&mut into.layers, layer) {
             Some(changed) => changed,
-            None => into.insert(0, layer.try_clone(allowance)?).map(|()| true)?,
+            None => into.adopt(layer.try_clone(allowance)?).map(|()| true)?,
         };
     }
     Ok(changed)

@@ -7,7 +7,7 @@
 
 use super::batch::{Hashes, Picks, Stop};
 use super::error::Result;
-use super::memory::{Allowance, Mover, push};
+use super::memory::{Allowance, Mover, insert};
 use super::native::Native;
 use super::params::Lifetime;
 use super::plan::{GENERATIONS, Plan};
@@ -78,8 +78,8 @@ impl Window {
     }
 
     fn open_generation(&mut self, allowance: &mut Allowance) -> Result<()> {
-        let filter = Native::new(self.plan, allowance)?;
-        push(&mut self.generations, Generation { epoch: self.epoch, items: 0, filter })
+        let (filter, end) = (Native::new(self.plan, allowance)?, self.generations.len());
+        insert(&mut self.generations, end, Generation { epoch: self.epoch, items: 0, filter })
     }
 
     /// Removes the picks that may be present. `fetched` is as for the newest generation's chain.

@@ -9,8 +9,8 @@ pub(super) use layer::Layer;
 use super::batch::{self, Hashes, Layers, Picks, Stop};
 use super::error::{Error, Result};
 use super::hash::Hash;
-use super::memory::{Allowance, Mover, insert};
-use super::params::{MAX_BUILT_RATE, MAX_LAYERS, Params};
+use super::memory::{Allowance, Mover, insert_layer};
+use super::params::{MAX_BUILT_RATE, Params};
 
 /// Option bit: sizes are not rounded up to a power of two.
 const EXACT_SIZES: u32 = 1;
@@ -104,14 +104,13 @@ impl RedisBloom {
     }
 
     fn append(&mut self, layer: Layer) -> Result<()> {
-        self.insert(self.layers.len(), layer)
+        let end = self.layers.len();
+        insert_layer(&mut self.layers, end, || Ok(layer))
     }
 
-    pub fn insert(&mut self, index: usize, layer: Layer) -> Result<()> {
-        if self.layers.len() >= MAX_LAYERS {
-            return Err(Error::TooManyLayers);
-        }
-        insert(&mut self.layers, index, layer)
+    /// Takes a layer that a merge brought, in front, so that the filter's own still takes adds.
+    pub fn adopt(&mut self, layer: Layer) -> Result<()> {
+        insert_layer(&mut self.layers, 0, || Ok(layer))
     }
 
     /// Removes the picks that may be present.
